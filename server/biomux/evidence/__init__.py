@@ -1,0 +1,1 @@
+"""Calibration, error rates, thresholds and the stopping rule, as pure functions."""

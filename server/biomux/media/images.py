@@ -1,0 +1,53 @@
+"""Picture files and raw frames to pixels."""
+
+import io
+
+import numpy as np
+import pi_heif
+import PIL.Image
+import PIL.ImageOps
+import wsq  # noqa: F401  (registers WSQ with Pillow)
+
+from biomux.sdk import Array, Image, InvalidRequest, Unusable
+
+MAX_PIXELS = 120_000_000
+
+pi_heif.register_heif_opener()
+PIL.Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS applies instead, with a clear message
+# Named, because Pillow hands some other formats (EPS) to outside programs.
+_FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "JPEG2000", "WSQ", "PPM", "GIF")
+
+
+def decode_image(data: bytes, dpi: float | None = None) -> Image:
+    try:
+        picture = PIL.Image.open(io.BytesIO(data), formats=_FORMATS)
+        if picture.width * picture.height > MAX_PIXELS:
+            raise Unusable("TOO_LARGE", f"The picture has more than {MAX_PIXELS // 10**6} megapixels.")
+        PIL.ImageOps.exif_transpose(picture, in_place=True)
+        return Image(_eight_bits(picture), dpi, float(picture.info.get("dpi", [0])[0]) or None)
+    except Unusable:
+        raise
+    except Exception as error:  # the decoders share no exception type
+        raise Unusable("UNDECODABLE", "The file is not a picture, or it is damaged.") from error
+
+
+def _eight_bits(picture: PIL.Image.Image) -> Array:
+    if picture.mode.startswith(("I", "F")):
+        deep = np.asarray(picture, dtype=np.float32).clip(0)
+        # Sensors put 10 or 12 bits into 16, so the depth in use comes from the values.
+        white = 2 ** np.ceil(np.log2(max(float(deep.max()), 1) + 1)) - 1
+        pixels: Array = np.rint(deep * (255 / white)).astype(np.uint8)
+        return pixels
+    if picture.has_transparency_data:
+        paper = PIL.Image.new("RGBA", picture.size, "white")
+        picture = PIL.Image.alpha_composite(paper, picture.convert("RGBA"))
+    return np.asarray(picture if picture.mode in ("L", "RGB") else picture.convert("RGB"))
+
+
+def raw_image(data: bytes, width: int, height: int, layout: str, dpi: float | None = None) -> Image:
+    """`layout` is "grey", "rgb" or "bgr"."""
+    shape = (height, width) if layout == "grey" else (height, width, 3)
+    if min(shape) <= 0 or len(data) != np.prod(shape, dtype=object):
+        raise InvalidRequest("BAD_FRAME", f"{len(data)} bytes are not a {width}x{height} {layout} frame.")
+    pixels = np.frombuffer(data, np.uint8).reshape(shape)
+    return Image(np.ascontiguousarray(pixels[..., ::-1]) if layout == "bgr" else pixels, dpi)

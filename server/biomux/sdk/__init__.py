@@ -1,0 +1,43 @@
+"""All that a plugin may import from Biomux."""
+
+from biomux.sdk.captures import Array, Audio, Box, Image, Region
+from biomux.sdk.curves import MAX_SCORE, Curve, GenuineScores, curves_from_json, curves_to_json
+from biomux.sdk.errors import BiomuxError, InvalidRequest, NotConfigured, Unusable
+from biomux.sdk.extractors import Extractor, LivenessCheck, Matcher
+from biomux.sdk.fusers import FeatureFuser, Fuser, Slot, TraitScores
+from biomux.sdk.hooks import hookimpl
+from biomux.sdk.models import Model, Models, ModelSpec
+from biomux.sdk.stages import show
+from biomux.sdk.templates import Hint, Template, unit
+
+__all__ = [
+    "MAX_SCORE",
+    "Array",
+    "Audio",
+    "BiomuxError",
+    "Box",
+    "Curve",
+    "Extractor",
+    "FeatureFuser",
+    "Fuser",
+    "GenuineScores",
+    "Hint",
+    "Image",
+    "InvalidRequest",
+    "LivenessCheck",
+    "Matcher",
+    "Model",
+    "ModelSpec",
+    "Models",
+    "NotConfigured",
+    "Region",
+    "Slot",
+    "Template",
+    "TraitScores",
+    "Unusable",
+    "curves_from_json",
+    "curves_to_json",
+    "hookimpl",
+    "show",
+    "unit",
+]

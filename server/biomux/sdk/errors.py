@@ -1,0 +1,45 @@
+"""Everything that Biomux raises on purpose."""
+
+
+class BiomuxError(Exception):
+    """A failure with a stable UPPER_SNAKE `reason` for programs and a sentence for people."""
+
+    def __init__(self, reason: str, message: str) -> None:
+        super().__init__(reason, message)
+        self.reason = reason
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
+
+
+class Unusable(BiomuxError):
+    """A capture that gives no template. The message tells the person at the sensor what to do."""
+
+
+class InvalidRequest(BiomuxError):
+    """The caller asked for something that can never work."""
+
+
+class NotFound(BiomuxError):
+    """The named gallery, subject or key does not exist."""
+
+
+class AlreadyExists(BiomuxError):
+    """The name is taken."""
+
+
+class NotConfigured(BiomuxError):
+    """The request is sound, but the operator must change something first."""
+
+
+class Unavailable(BiomuxError):
+    """Something that Biomux depends on is down. A retry may work."""
+
+
+class Overloaded(BiomuxError):
+    """A queue is full. A later retry may work."""
+
+
+class PluginFailed(BiomuxError):
+    """A plugin threw, or broke its contract."""

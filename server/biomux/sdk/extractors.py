@@ -1,0 +1,80 @@
+"""The contract of a trait: extract a template, and compare templates."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, Generic, TypeVar
+
+import numpy as np
+
+from biomux.sdk.captures import Array, Audio, Image
+from biomux.sdk.curves import Curve
+from biomux.sdk.models import Models
+from biomux.sdk.templates import Template
+
+CaptureT = TypeVar("CaptureT", Image, Audio)
+
+
+class Matcher:
+    """Compares the templates of one space. Every method may be called from many threads at once."""
+
+    trait: str
+    space: str
+    """Extractor, version and model digest, such as "iris/gabor/1". Change it when templates change."""
+    curves: Mapping[str, Curve]
+    """By `Template.condition`. Where two templates' conditions differ, the lower score counts."""
+    shortlist: int = 32
+    """How many subjects, the nearest by key, a search passes on to `compare`."""
+    replayable: bool = False
+    """True if a recording is so easy to get that the trait must not match a subject unaided."""
+
+    def compare(self, probe: Template, references: Sequence[Template]) -> Array:
+        """One finite similarity a reference, higher for more alike. By default, the keys' cosine."""
+        # einsum sums each row alone, so a result never depends on which other references came along.
+        similarities: Array = np.einsum("ij,j->i", np.array([each.key for each in references]), probe.key)
+        return similarities
+
+
+class Extractor(Matcher, ABC, Generic[CaptureT]):
+    """Turns captures of one trait into templates."""
+
+    medium: ClassVar[type[Image] | type[Audio]] = Image
+    window_seconds: ClassVar[float] = 4.0
+    """Long audio is cut into pieces of about this length."""
+    record_formats: ClassVar[tuple[str, ...]] = ()
+    """The standard formats that `write_record` knows."""
+
+    def __init__(self, models: Models) -> None:
+        self.models = models
+
+    @abstractmethod
+    def extract(self, capture: CaptureT) -> Template:
+        """The template of one capture from `split`. Raises `Unusable` rather than return a hollow one."""
+
+    def split(self, capture: CaptureT) -> Sequence[CaptureT]:
+        """The capture once for each person in it, the most prominent first, each with its `region`."""
+        return [capture]
+
+    def read_record(self, data: bytes) -> Template | None:
+        """The template in a standard record, or None if the file is not one and should be decoded."""
+        return None
+
+    def write_record(self, template: Template, record_format: str) -> bytes:
+        """The template in one of `record_formats`."""
+        raise NotImplementedError
+
+    def synthesize(self, person: int, take: int) -> CaptureT | None:
+        """A made-up capture, the same for the same arguments, for the demo and for warming up."""
+        return None
+
+
+class LivenessCheck(ABC):
+    """Tells a live presentation of one trait from a copy."""
+
+    trait: str
+
+    def __init__(self, models: Models) -> None:
+        self.models = models
+
+    @abstractmethod
+    def check(self, capture: Image | Audio) -> float:
+        """Log odds that a capture from `split` is live. The mean over a visit must be above 0."""

@@ -1,0 +1,38 @@
+"""What an extractor makes of a capture."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from biomux.sdk.captures import Array
+
+
+class Hint(NamedTuple):
+    """Advice on a capture that was usable but could be better."""
+
+    reason: str
+    message: str
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Template:
+    """The features of one capture. `hints` and `measures` go to the caller; the rest is stored."""
+
+    key: Array
+    """A float32 unit vector of fixed length, for fast search and feature-level fusion."""
+    quality: float
+    """From 0 to 1: how well this capture is expected to match its own source."""
+    features: bytes = b""
+    """Whatever `compare` needs beyond the key, in the extractor's own layout."""
+    condition: str = ""
+    """The name of the curve that calibrates this capture, where an extractor has several."""
+    hints: tuple[Hint, ...] = ()
+    measures: Mapping[str, float] = field(default_factory=dict)
+
+
+def unit(vector: Array) -> Array:
+    """The values as a flat float32 vector of length 1, as `Template.key` needs them."""
+    flat = np.asarray(vector, dtype=np.float32).ravel()
+    return flat / np.float32(max(float(np.linalg.norm(flat)), 1e-12))
