@@ -1,0 +1,1 @@
+"""Feature extraction that several traits share."""
