@@ -1,0 +1,33 @@
+"""How well a print will match, and why some captures give none."""
+
+import numpy as np
+
+from biomux.sdk import Hint, Unusable
+from biomux_plugins.fingerprint.prints import CELL, Print
+
+_LEAST_MINUTIAE = 7
+_AMPLE_RELIABILITY = 20.0
+_SMALL_AREA = 180**2
+_POOR_CLARITY = 0.5
+
+
+def require_minutiae(count: int) -> None:
+    if count < _LEAST_MINUTIAE:
+        raise Unusable(
+            "TOO_FEW_MINUTIAE", "Too little of the print is clear. Press the whole fingertip flat."
+        )
+
+
+def rate(finger: Print) -> float:
+    """Rises with the number of minutiae and with how reliable they are."""
+    return float(1 - np.exp(-(finger.minutiae.reliabilities**2).sum() / _AMPLE_RELIABILITY))
+
+
+def hints(finger: Print) -> tuple[Hint, ...]:
+    clarity = np.abs(finger.flow[finger.flow != 0])
+    found = []
+    if len(clarity) * CELL**2 < _SMALL_AREA:
+        found.append(Hint("PARTIAL", "Press more of the fingertip on the sensor."))
+    if clarity.mean() < _POOR_CLARITY:
+        found.append(Hint("UNCLEAR", "Wipe the finger and the sensor, then press evenly."))
+    return tuple(found)
