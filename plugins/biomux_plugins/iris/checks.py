@@ -5,20 +5,20 @@ import numpy as np
 from biomux.sdk import Array, Hint, Image, Unusable
 from biomux_plugins.iris.measures import Measures
 
-SMALLEST_DIAMETER = 70
+SMALLEST_DIAMETER = 80
 GOOD_DIAMETER = 120
 LONGEST_ASPECT = 5
 COLOUR_SPREAD = 14
 """Grey levels between a pixel's channels that no codec gives to a grey picture."""
 COLOURED_SHARE = 0.03
 FLATTEST_RANGE = 12
-LEAST_LIKENESS = 0.3
+LEAST_LIKENESS = 0.5
 LEAST_AREA, GOOD_AREA = 0.25, 0.55
 LEAST_SHARPNESS, GOOD_SHARPNESS = 0.18, 0.4
 LEAST_TEXTURE = 0.006
 WIDEST_GOOD_PUPIL = 0.62
 
-NO_EYE = ("WRONG_TRAIT", "No open eye was found. Look straight into the iris camera.")
+NO_EYE = ("WRONG_TRAIT", "No open eye was found. Look straight into the iris camera and hold still.")
 _TOO_SMALL = ("TOO_SMALL", "The eye is too small in the picture. Move closer.")
 _OCCLUDED = ("OCCLUDED", "Too much of the iris is hidden. Open the eye wide.")
 _BLURRED = ("BLURRED", "The iris is out of focus. Hold still at the marked distance.")
@@ -41,30 +41,36 @@ def check_picture(capture: Image) -> None:
 
 
 def check_eye(measures: Measures) -> None:
-    if eye_likeness(measures) < LEAST_LIKENESS:
+    small = measures.iris_diameter < SMALLEST_DIAMETER
+    blurred = measures.sharpness < LEAST_SHARPNESS and not small
+    if eye_likeness(measures) * (1 if blurred else crispness(measures)) < LEAST_LIKENESS:
         raise Unusable(*NO_EYE)
-    if measures.iris_diameter < SMALLEST_DIAMETER:
+    if small:
         raise Unusable(*_TOO_SMALL)
     if measures.usable_area < LEAST_AREA:
         raise Unusable(*_OCCLUDED)
-    if measures.sharpness < LEAST_SHARPNESS or measures.texture_contrast < LEAST_TEXTURE:
+    if blurred or measures.texture_contrast < LEAST_TEXTURE:
         raise Unusable(*_BLURRED)
 
 
 def eye_likeness(measures: Measures) -> float:
-    """1 for a round, crisp pupil in a finely textured ring with a rim. One odd sign is borne, not several."""
+    """1 for a round pupil in a faintly textured ring with a rim. One odd sign is borne, not several."""
     return (
         _ramp(measures.pupil_contrast, 0.08, 0.3)
-        * _ramp(measures.pupil_edge, 0.3, 0.6)
         * _ramp(measures.pupil_in_frame, 0.85, 0.98)
         * _ramp(measures.pupil_warp, 0.16, 0.05)
         * _ramp(measures.limbus_contrast, 0.0, 0.04)
         * _ramp(measures.texture_contrast, 0.2, 0.12)
-        * _ramp(measures.texture_contrast / max(measures.sharpness, 0.2), 0.33, 0.18)
         * _ramp(measures.texture_contrast / max(measures.pupil_contrast, 0.01), 0.4, 0.15)
         * _ramp(measures.dilation, 0.15, 0.22)
         * _ramp(measures.dilation, 0.8, 0.7)
     )
+
+
+def crispness(measures: Measures) -> float:
+    """1 for the abrupt pupil edge and fine texture that an eye in focus has, and a round shadow lacks."""
+    coarseness = measures.texture_contrast / measures.sharpness
+    return _ramp(measures.pupil_edge, 0.3, 0.6) * _ramp(coarseness, 0.33, 0.18)
 
 
 def quality_of(measures: Measures) -> float:

@@ -26,7 +26,7 @@ KEY_FREQUENCIES = slice(4, 40)
 
 
 def texture_of(sheet: Array, clear: Array) -> Array:
-    """Log brightness less its local mean, and zero where hidden, so that no lid or glint leaks into a filter."""
+    """Log brightness less its local mean; zero where hidden, so that no lid or glint leaks into a filter."""
     brightness = log_brightness(sheet)
     shading = _blurred(brightness * clear) / (_blurred(clear) + 1e-4)
     texture: Array = (brightness - shading) * clear

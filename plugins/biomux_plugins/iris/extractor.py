@@ -9,12 +9,14 @@ from biomux.sdk import Array, Extractor, Image, Template, Unusable, curves_from_
 from biomux_plugins.iris.checks import NO_EYE, check_eye, check_picture, hints_for, quality_of
 from biomux_plugins.iris.codes import COLUMNS, phase_code, redundancy, search_key, signs_of, texture_of
 from biomux_plugins.iris.eye import find_eye, outlined, rubber_sheet
-from biomux_plugins.iris.matching import similarities
+from biomux_plugins.iris.matching import prepared, similarities
 from biomux_plugins.iris.measures import measures_of
 from biomux_plugins.iris.occlusion import clear_iris
 from biomux_plugins.iris.synthetic import synthetic_eye
 
 FEATURES = np.dtype([("code", "<u8", (2, COLUMNS)), ("redundancy", "<f8")], align=True)
+BATCH = 64
+"""References unpacked at a time: few enough to stay in the processor's cache."""
 
 
 class IrisExtractor(Extractor[Image]):
@@ -23,7 +25,7 @@ class IrisExtractor(Extractor[Image]):
     trait = "iris"
     space = "iris/log-gabor/1"
     curves = curves_from_json(files("biomux_plugins.iris").joinpath("curves.json").read_text())
-    shortlist = 2000
+    shortlist = 4000
 
     def extract(self, capture: Image) -> Template:
         check_picture(capture)
@@ -51,10 +53,14 @@ class IrisExtractor(Extractor[Image]):
 
     def compare(self, probe: Template, references: Sequence[Template]) -> Array:
         own = np.frombuffer(probe.features, FEATURES)[0]
-        others = np.frombuffer(b"".join(each.features for each in references), FEATURES)
-        # Chance agreement spreads with the root of the redundancy, here the geometric mean of the two.
-        chance = np.sqrt(np.sqrt(own["redundancy"] * others["redundancy"]))
-        results: Array = similarities(own["code"], others["code"].copy()) / chance
+        probes = prepared(own["code"])
+        results = np.empty(len(references))
+        for start in range(0, len(references), BATCH):
+            batch = slice(start, start + BATCH)
+            others = np.frombuffer(b"".join(each.features for each in references[batch]), FEATURES)
+            # Chance agreement spreads with the root of the redundancy, here the geometric mean of the two.
+            chance = np.sqrt(np.sqrt(own["redundancy"] * others["redundancy"]))
+            results[batch] = similarities(probes, others["code"].copy()) / chance
         return results
 
     def synthesize(self, person: int, take: int) -> Image:

@@ -81,6 +81,11 @@ def square(side: float) -> Array:
     return np.ones((int(side) | 1,) * 2, np.uint8)
 
 
+def without_glints(pixels: Array, side: float) -> Array:
+    """The picture with bright spots narrower than `side` painted over."""
+    return cv2.morphologyEx(pixels, cv2.MORPH_OPEN, square(side))
+
+
 def log_brightness(pixels: Array) -> Array:
     """Differences of this don't depend on the exposure. The offset quiets the noise in shadows."""
     brightness: Array = np.log(pixels + np.float32(10))

@@ -27,5 +27,5 @@ def limbus_outline(grey: Array, pupil: Outline) -> Outline:
     shifts = np.log(offsets.real + np.sqrt(1 - offsets.imag**2)) / np.log(RADII[1] / RADII[0])
     support = tally(votes, shifts) - OFFSET_COSTS[:, None]
     best, ring = np.unravel_index(support.argmax(), support.shape)
-    centre = complex(pupil.x, pupil.y) + OFFSETS[best] * distances[ring]
+    centre = complex(pupil.x, pupil.y) + complex(OFFSETS[best] * distances[ring])
     return Outline(centre.real, centre.imag, np.array([distances[ring]]))

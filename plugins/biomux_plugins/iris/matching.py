@@ -7,8 +7,8 @@ from biomux.sdk import Array
 from biomux_plugins.descriptors.bits import popcount
 from biomux_plugins.iris.codes import BITS_A_RING, COLUMNS
 
-MAX_TURN = 28
-"""In columns: 39 degrees either way."""
+MAX_TURN = 32
+"""In columns: 45 degrees either way."""
 SECTOR_WIDTH = 32
 SECTOR_TURN = 3
 """Dilation and errors in the outlines move a sector by up to this many columns, and by one ring."""
@@ -16,13 +16,12 @@ SHIFT_COST = 0.035
 PRIOR_BITS = 300.0
 
 
-def similarities(probe: Array, references: Array) -> Array:
-    """Agreeing bits less disagreeing ones, over the root of their number, so a small overlap proves little."""
+def prepared(probe: Array) -> Array:
+    """The code wrapped round for turning: one ring inwards, as it is, and one ring outwards."""
     margin = MAX_TURN + SECTOR_TURN
     wrapped = np.pad(probe, ((0, 0), (margin, margin)), mode="wrap")
     ring = np.uint64(BITS_A_RING)
-    results: Array = _similarities(np.stack([wrapped >> ring, wrapped, wrapped << ring]), references)
-    return results
+    return np.stack([wrapped >> ring, wrapped, wrapped << ring])
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -62,7 +61,8 @@ def _best_sector(probes: Array, reference: Array, turn: int, start: int) -> tupl
 
 
 @njit(cache=True, nogil=True)
-def _similarities(probes: Array, references: Array) -> Array:
+def similarities(probes: Array, references: Array) -> Array:
+    """Agreeing bits less disagreeing ones, over the root of their number: a small overlap proves little."""
     results = np.empty(len(references))
     for index in range(len(references)):
         turn = _best_turn(probes[1], references[index])

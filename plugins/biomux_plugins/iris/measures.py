@@ -8,10 +8,11 @@ import numpy as np
 from biomux.sdk import Array
 from biomux_plugins.iris.codes import RING_ROWS
 from biomux_plugins.iris.eye import Eye
-from biomux_plugins.iris.geometry import Outline, full_turn, log_brightness, sample
+from biomux_plugins.iris.geometry import Outline, full_turn, log_brightness, sample, without_glints
 from biomux_plugins.iris.limbus import SIDE_ANGLES
 from biomux_plugins.iris.occlusion import filled
 
+GLINT_SIDE = 15
 EDGE_SAMPLES = np.array([-7, -2, 2, 7])
 """Pixels outwards from an outline."""
 FINE, COARSE = slice(32, 64), slice(8, 24)
@@ -40,7 +41,7 @@ class Measures(NamedTuple):
 
 
 def measures_of(eye: Eye, texture: Array, clear: Array) -> Measures:
-    brightness = log_brightness(cv2.medianBlur(eye.pixels, 3))
+    brightness = log_brightness(without_glints(cv2.medianBlur(eye.pixels, 3), GLINT_SIDE))
     pupil_steps, pupil_edges = _steps(brightness, eye.pupil, full_turn(64))
     limbus_steps, _ = _steps(brightness, eye.limbus, SIDE_ANGLES)
     coded = slice(RING_ROWS[0], RING_ROWS[-1])
@@ -53,7 +54,7 @@ def measures_of(eye: Eye, texture: Array, clear: Array) -> Measures:
         pupil_edge=float(np.median(pupil_edges) / max(np.median(pupil_steps), 0.01)),
         pupil_warp=float(np.linalg.norm(eye.pupil.series[3:]) / eye.pupil.radius),
         pupil_in_frame=float(eye.in_frame[filled(eye.pupil)].mean()),
-        limbus_contrast=float(np.median(limbus_steps)),
+        limbus_contrast=float(np.percentile(limbus_steps, 60)),
         usable_area=usable_area,
         texture_contrast=float(np.sqrt((texture[coded] ** 2).mean() / max(usable_area, 0.01))),
         sharpness=float(np.sqrt(power[FINE].mean() / (power[COARSE].mean() + 1e-9))),

@@ -9,7 +9,7 @@ from biomux_plugins.iris.geometry import Outline, log_brightness, square, tally
 
 LID_STEP = 2
 """Lids are sought in a picture this many times smaller."""
-LID_SLOPES = np.linspace(-0.6, 0.6, 15)
+LID_SLOPES = np.linspace(-1.0, 1.0, 25)
 LID_BENDS = np.linspace(0.05, 0.55, 6)
 LID_EDGE = 0.02
 """The step in log brightness, a pixel, that counts as a full vote."""

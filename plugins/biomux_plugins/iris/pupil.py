@@ -15,6 +15,7 @@ from biomux_plugins.iris.geometry import (
     sample,
     shrunk,
     square,
+    without_glints,
 )
 
 SEARCH_SIDE = 240
@@ -35,7 +36,7 @@ _TIE_BREAK = np.tensordot([1.3e-4, 1e-4], np.indices((SEARCH_SIDE, SEARCH_SIDE))
 def darkest_disc(grey: Array) -> Circle | None:
     """Of the discs that fit inside dark areas, the one whose rim is most sharply brighter all round."""
     plain, scale = shrunk(grey, SEARCH_SIDE)
-    small = cv2.GaussianBlur(cv2.morphologyEx(plain, cv2.MORPH_OPEN, square(GLINT_SIDE)), (3, 3), 0)
+    small = cv2.GaussianBlur(without_glints(plain, GLINT_SIDE), (3, 3), 0)
     darkest, brightest = float(small.min()), float(small.max())
     discs = np.vstack([_inscribed(small <= darkest + level * (brightest - darkest)) for level in DARK_LEVELS])
     if not len(discs):
@@ -53,7 +54,7 @@ def darkest_disc(grey: Array) -> Circle | None:
 
 def pupil_outline(grey: Array, disc: Circle) -> Outline:
     """Follows the pupil's true edge, which is seldom a circle."""
-    glintless = cv2.morphologyEx(grey, cv2.MORPH_OPEN, square(max(disc.radius * 0.4, GLINT_SIDE)))
+    glintless = without_glints(grey, max(disc.radius * 0.4, GLINT_SIDE))
     angles = full_turn(96)
     for reach, order in ((0.3, 2), (0.2, OUTLINE_ORDER)):
         distances = disc.radius * np.linspace(1 - reach, 1 + reach, 48)
@@ -69,7 +70,7 @@ def pupil_outline(grey: Array, disc: Circle) -> Outline:
 
 def _inscribed(dark: Array) -> Array:
     """Rows of x, y and radius: the discs that fit and can't grow by moving a little."""
-    depth = cv2.distanceTransform(dark.view(np.uint8), cv2.DIST_L2, 5)
+    depth: Array = cv2.distanceTransform(dark.view(np.uint8), cv2.DIST_L2, 5)
     depth += _TIE_BREAK[: dark.shape[0], : dark.shape[1]]
     peaks = (depth == cv2.dilate(depth, square(7))) & (depth >= SMALLEST_DISC) & (depth < max(dark.shape) / 3)
     rows, columns = np.divmod(np.flatnonzero(peaks), dark.shape[1])
