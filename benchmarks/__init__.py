@@ -1,0 +1,1 @@
+"""Measures Biomux on real captures. Run `python -m benchmarks --help`."""

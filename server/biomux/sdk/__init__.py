@@ -1,8 +1,8 @@
 """All that a plugin may import from Biomux."""
 
+from biomux.errors import BiomuxError, InvalidRequest, NotConfigured, Unusable
 from biomux.sdk.captures import Array, Audio, Box, Image, Region
 from biomux.sdk.curves import MAX_SCORE, Curve, GenuineScores, curves_from_json, curves_to_json
-from biomux.sdk.errors import BiomuxError, InvalidRequest, NotConfigured, Unusable
 from biomux.sdk.extractors import Extractor, LivenessCheck, Matcher
 from biomux.sdk.fusers import FeatureFuser, Fuser, Slot, TraitScores
 from biomux.sdk.hooks import hookimpl

@@ -21,7 +21,7 @@ class Matcher:
     space: str
     """Extractor, version and model digest, such as "iris/gabor/1". Change it when templates change."""
     curves: Mapping[str, Curve]
-    """By `Template.condition`. Where two templates' conditions differ, the lower score counts."""
+    """By `Template.condition`. Two different conditions use the curve "a+b" (sorted), else the lower score."""
     shortlist: int = 32
     """How many subjects, the nearest by key, a search passes on to `compare`."""
     replayable: bool = False

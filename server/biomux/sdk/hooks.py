@@ -1,13 +1,14 @@
 """The hooks that a module in the `biomux` entry point group may implement."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import pluggy
 
 from biomux.sdk.extractors import Extractor, LivenessCheck
-from biomux.sdk.fusers import Fuser
-from biomux.sdk.models import ModelSpec
+from biomux.sdk.fusers import FeatureFuser, Fuser
+from biomux.sdk.models import Models, ModelSpec
 
 hookspec = pluggy.HookspecMarker("biomux")
 hookimpl = pluggy.HookimplMarker("biomux")
@@ -35,3 +36,16 @@ def biomux_liveness_checks() -> Iterable[type[LivenessCheck]]:
 def biomux_fusers() -> Iterable[Fuser]:
     """Fusers that a gallery can choose by name."""
     raise NotImplementedError
+
+
+@hookspec(firstresult=True)
+def biomux_bundle_models(folder: Path) -> Iterable[ModelSpec] | None:
+    """A trained bundle's networks, each with an absolute `file` and a name that no other weights have.
+
+    None if the folder is not one of this plugin's bundles.
+    """
+
+
+@hookspec(firstresult=True)
+def biomux_open_bundle(folder: Path, models: Models) -> FeatureFuser | None:
+    """The system in a trained bundle. None if the folder is not one of this plugin's bundles."""

@@ -43,3 +43,11 @@ class Overloaded(BiomuxError):
 
 class PluginFailed(BiomuxError):
     """A plugin threw, or broke its contract."""
+
+
+class Unauthenticated(BiomuxError):
+    """The call has no valid key."""
+
+
+class TimedOut(BiomuxError):
+    """The caller went silent."""

@@ -1,0 +1,191 @@
+"""Each method of the two clients, as the request that it sends and the part of the reply that it returns.
+
+Options are the fields of the protos' configs, under the same names.
+"""
+
+import uuid
+from collections.abc import AsyncIterable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any, Generic, TypeVar
+
+from google.protobuf.field_mask_pb2 import FieldMask
+
+from biomux_client.v1 import galleries_pb2 as galleries
+from biomux_client.v1 import recognition_pb2 as recognition
+from biomux_client.v1 import subjects_pb2 as subjects
+from biomux_client.v1.captures_pb2 import Capture
+from biomux_client.v1.decisions_pb2 import Decision, Interim
+
+R = TypeVar("R", covariant=True)
+Source = Iterable[Capture] | AsyncIterable[Capture]
+DEFAULT = "default"
+
+
+@dataclass(frozen=True)
+class Call(Generic[R]):
+    rpc: str
+    request: Any
+    result: Callable[[Any], R] = lambda reply: reply
+
+
+@dataclass(frozen=True)
+class Stream(Generic[R]):
+    rpc: str
+    first: Any
+    source: Source
+
+    def request(self, capture: Capture) -> Any:
+        return type(self.first)(capture=capture)
+
+    def event(self, response: Any) -> R:
+        event: R = getattr(response, response.WhichOneof("response"))
+        return event
+
+
+def enroll(
+    subject: str, *captures: Capture, gallery: str = DEFAULT, **options: Any
+) -> Call[subjects.EnrollResponse]:
+    """Options: replace, unless_known, request_id."""
+    return Call(
+        "Enroll", subjects.EnrollRequest(config=_enrolment(subject, gallery, options), captures=captures)
+    )
+
+
+def identify(*captures: Capture, gallery: str = DEFAULT, **options: Any) -> Call[Decision]:
+    """Options: false_positive_rate, max_candidates, explain, want_feedback_token."""
+    config = recognition.IdentifyConfig(gallery=_gallery(gallery), **options)
+    return Call(
+        "Identify", recognition.IdentifyRequest(config=config, captures=captures), attrgetter("decision")
+    )
+
+
+def identify_each(*captures: Capture, gallery: str = DEFAULT, **options: Any) -> Call[Sequence[Decision]]:
+    """One decision for each face, the dominant one first; or the one that says why there is none."""
+    request = identify(*captures, gallery=gallery, each_face=True, **options).request
+    return Call("Identify", request, lambda reply: list(reply.faces) or [reply.decision])
+
+
+def verify(subject: str, *captures: Capture, gallery: str = DEFAULT, **options: Any) -> Call[Decision]:
+    """Options: false_match_rate, explain, want_feedback_token."""
+    config = recognition.VerifyConfig(gallery=_gallery(gallery), subject=subject, **options)
+    return Call("Verify", recognition.VerifyRequest(config=config, captures=captures), attrgetter("decision"))
+
+
+def compare(references: Iterable[Capture], probes: Iterable[Capture], **options: Any) -> Call[Decision]:
+    """Options: false_match_rate, explain."""
+    return Call(
+        "Compare",
+        recognition.CompareRequest(references=references, probes=probes, **options),
+        attrgetter("decision"),
+    )
+
+
+def feedback(token: bytes, subject: str | None) -> Call[recognition.FeedbackResponse]:
+    """`subject` is who was really there, or None for a stranger."""
+    truth: dict[str, Any] = {"stranger": True} if subject is None else {"subject": subject}
+    return Call("Feedback", recognition.FeedbackRequest(feedback_token=token, **truth))
+
+
+def stream_enroll(
+    subject: str, source: Source, *, gallery: str = DEFAULT, every_frame: bool = False, **options: Any
+) -> Stream[Interim | subjects.EnrollResponse]:
+    """Yields hints, then the result. Options are those of `enroll`."""
+    config = subjects.StreamingEnrollConfig(
+        enroll=_enrolment(subject, gallery, options), every_frame=every_frame
+    )
+    return Stream("StreamingEnroll", subjects.StreamingEnrollRequest(config=config), source)
+
+
+def stream_identify(source: Source, *, gallery: str = DEFAULT, **options: Any) -> Stream[Interim | Decision]:
+    """Yields hints and decisions. Options: those of `identify`, each_face, continuous, every_frame, window_seconds."""
+    stream = _stream_options(options)
+    config = recognition.StreamingIdentifyConfig(
+        identify=identify(gallery=gallery, **options).request.config, stream=stream
+    )
+    return Stream("StreamingIdentify", recognition.StreamingIdentifyRequest(config=config), source)
+
+
+def stream_verify(
+    subject: str, source: Source, *, gallery: str = DEFAULT, **options: Any
+) -> Stream[Interim | Decision]:
+    """Yields hints and decisions. Options: those of `verify`, continuous, every_frame, window_seconds."""
+    stream = _stream_options(options)
+    config = recognition.StreamingVerifyConfig(
+        verify=verify(subject, gallery=gallery, **options).request.config, stream=stream
+    )
+    return Stream("StreamingVerify", recognition.StreamingVerifyRequest(config=config), source)
+
+
+def get_subject(subject: str, *, gallery: str = DEFAULT) -> Call[subjects.Subject]:
+    return Call("GetSubject", subjects.GetSubjectRequest(name=_subject(gallery, subject)))
+
+
+def list_subjects(*, gallery: str = DEFAULT, page_size: int = 1000) -> Call[Sequence[subjects.Subject]]:
+    """Yields every subject, in order of id."""
+    request = subjects.ListSubjectsRequest(parent=_gallery(gallery), page_size=page_size)
+    return Call("ListSubjects", request, attrgetter("subjects"))
+
+
+def delete_subject(subject: str, *, gallery: str = DEFAULT, request_id: str = "") -> Call[None]:
+    request = subjects.DeleteSubjectRequest(
+        name=_subject(gallery, subject), request_id=request_id or uuid.uuid4().hex
+    )
+    return Call("DeleteSubject", request, lambda _: None)
+
+
+def export_records(subject: str, record_format: str, *, gallery: str = DEFAULT) -> Call[Sequence[Capture]]:
+    request = subjects.ExportRecordsRequest(name=_subject(gallery, subject), format=record_format)
+    return Call("ExportRecords", request, attrgetter("records"))
+
+
+def create_gallery(gallery: str, **settings: Any) -> Call[galleries.Gallery]:
+    """Settings: skip_liveness, required_traits, allow_voice_alone, fuser, bundle."""
+    return Call(
+        "CreateGallery",
+        galleries.CreateGalleryRequest(gallery_id=gallery, gallery=galleries.Gallery(**settings)),
+    )
+
+
+def get_gallery(gallery: str = DEFAULT) -> Call[galleries.Gallery]:
+    return Call("GetGallery", galleries.GetGalleryRequest(name=_gallery(gallery)))
+
+
+def list_galleries(*, page_size: int = 1000) -> Call[Sequence[galleries.Gallery]]:
+    """Yields every gallery, in order of id."""
+    return Call("ListGalleries", galleries.ListGalleriesRequest(page_size=page_size), attrgetter("galleries"))
+
+
+def update_gallery(gallery: str, **settings: Any) -> Call[galleries.Gallery]:
+    """Changes the settings that are named."""
+    changed = galleries.Gallery(name=_gallery(gallery), **settings)
+    return Call(
+        "UpdateGallery",
+        galleries.UpdateGalleryRequest(gallery=changed, update_mask=FieldMask(paths=settings)),
+    )
+
+
+def delete_gallery(gallery: str, *, force: bool = False) -> Call[None]:
+    return Call(
+        "DeleteGallery", galleries.DeleteGalleryRequest(name=_gallery(gallery), force=force), lambda _: None
+    )
+
+
+def _gallery(gallery: str) -> str:
+    return f"galleries/{gallery.removeprefix('galleries/')}"
+
+
+def _subject(gallery: str, subject: str) -> str:
+    return f"{_gallery(gallery)}/subjects/{subject}"
+
+
+def _enrolment(subject: str, gallery: str, options: dict[str, Any]) -> subjects.EnrollConfig:
+    return subjects.EnrollConfig(
+        gallery=_gallery(gallery), subject=subject, **{"request_id": uuid.uuid4().hex, **options}
+    )
+
+
+def _stream_options(options: dict[str, Any]) -> recognition.StreamOptions:
+    """Takes the stream's own options out of `options`."""
+    names = recognition.StreamOptions.DESCRIPTOR.fields_by_name
+    return recognition.StreamOptions(**{name: options.pop(name) for name in names if name in options})

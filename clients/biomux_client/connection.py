@@ -1,0 +1,76 @@
+"""Opens the channel that both clients use."""
+
+import ipaddress
+import json
+import os
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import grpc
+
+from biomux_client.v1.galleries_pb2_grpc import GalleryServiceStub
+from biomux_client.v1.recognition_pb2_grpc import RecognitionServiceStub
+from biomux_client.v1.subjects_pb2_grpc import SubjectServiceStub
+
+DEFAULT_ADDRESS = "127.0.0.1:50051"
+MAX_MESSAGE_BYTES = 128 << 20
+
+# Writes carry a request id, so sending one again is safe.
+_RETRY = {
+    "maxAttempts": 4,
+    "initialBackoff": "0.1s",
+    "maxBackoff": "1s",
+    "backoffMultiplier": 3,
+    "retryableStatusCodes": ["UNAVAILABLE"],
+}
+_OPTIONS = [
+    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
+    ("grpc.max_reconnect_backoff_ms", 2000),
+    ("grpc.service_config", json.dumps({"methodConfig": [{"name": [{}], "retryPolicy": _RETRY}]})),
+]
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def join_address(host: str, port: int) -> str:
+    return f"[{host.strip('[]')}]:{port}" if ":" in host else f"{host}:{port}"
+
+
+class Connection:
+    _grpc: ModuleType
+
+    def __init__(
+        self,
+        address: str | None = None,
+        api_key: str | None = None,
+        *,
+        tls_ca: str | os.PathLike[str] | None = None,
+        timeout: float | None = 60,
+    ) -> None:
+        """The first three default to BIOMUX_SERVER, BIOMUX_API_KEY and BIOMUX_TLS_CA.
+
+        TLS is used for every address but loopback, and there too if `tls_ca` is given.
+        `timeout` is the deadline of each unary call, in seconds.
+        """
+        self.address = address or os.environ.get("BIOMUX_SERVER") or DEFAULT_ADDRESS
+        self.timeout = timeout
+        api_key = api_key or os.environ.get("BIOMUX_API_KEY")
+        tls_ca = tls_ca or os.environ.get("BIOMUX_TLS_CA")
+        self._metadata = (("authorization", f"Bearer {api_key.strip()}"),) if api_key else ()
+        local = is_loopback(self.address.rpartition(":")[0])
+        options = [*_OPTIONS, ("grpc.enable_http_proxy", int(not local))]
+        if local and not tls_ca:
+            self._channel: Any = self._grpc.insecure_channel(self.address, options)
+        else:
+            credentials = grpc.ssl_channel_credentials(Path(tls_ca).read_bytes() if tls_ca else None)
+            self._channel = self._grpc.secure_channel(self.address, credentials, options)
+        stubs = (
+            stub(self._channel) for stub in (GalleryServiceStub, RecognitionServiceStub, SubjectServiceStub)
+        )
+        self._rpcs: dict[str, Any] = {name: rpc for stub in stubs for name, rpc in vars(stub).items()}

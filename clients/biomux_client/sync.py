@@ -1,0 +1,105 @@
+"""The blocking client."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+import grpc
+
+from biomux_client import calls
+from biomux_client.connection import Connection
+from biomux_client.errors import translated
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def _send(client: Connection, call: calls.Call[Any]) -> Any:
+    with translated():
+        return client._rpcs[call.rpc](call.request, timeout=client.timeout, metadata=client._metadata)
+
+
+def _unary(build: Callable[P, calls.Call[R]]) -> Callable[Concatenate[Connection, P], R]:
+    @wraps(build)
+    def method(client: Connection, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        call = build(*args, **kwargs)
+        return call.result(_send(client, call))
+
+    return method
+
+
+def _paged(build: Callable[P, calls.Call[Sequence[R]]]) -> Callable[Concatenate[Connection, P], Iterator[R]]:
+    @wraps(build)
+    def method(client: Connection, /, *args: P.args, **kwargs: P.kwargs) -> Iterator[R]:
+        call = build(*args, **kwargs)
+        while True:
+            reply = _send(client, call)
+            yield from call.result(reply)
+            if not reply.next_page_token:
+                return
+            call.request.page_token = reply.next_page_token
+
+    return method
+
+
+def _streamed(build: Callable[P, calls.Stream[R]]) -> Callable[Concatenate[Connection, P], Iterator[R]]:
+    @wraps(build)
+    def method(client: Connection, /, *args: P.args, **kwargs: P.kwargs) -> Iterator[R]:
+        stream = build(*args, **kwargs)
+        failures: list[Exception] = []
+        responses = client._rpcs[stream.rpc](_requests(stream, failures), metadata=client._metadata)
+        try:
+            with translated():
+                yield from map(stream.event, responses)
+        finally:
+            responses.cancel()
+            if failures:
+                raise failures[0] from None
+
+    return method
+
+
+def _requests(stream: calls.Stream[Any], failures: list[Exception]) -> Iterator[Any]:
+    """gRPC reads this on a thread of its own, and would hide the source's error behind UNKNOWN."""
+    try:
+        if not isinstance(stream.source, Iterable):
+            raise TypeError("an asynchronous source needs AsyncClient")
+        yield stream.first
+        yield from map(stream.request, stream.source)
+    except Exception as failure:
+        failures.append(failure)
+        raise
+
+
+class Client(Connection):
+    """Safe to share among threads. `biomux_client.calls` documents each method."""
+
+    _grpc = grpc
+
+    enroll = _unary(calls.enroll)
+    identify = _unary(calls.identify)
+    identify_each = _unary(calls.identify_each)
+    verify = _unary(calls.verify)
+    compare = _unary(calls.compare)
+    feedback = _unary(calls.feedback)
+    get_subject = _unary(calls.get_subject)
+    delete_subject = _unary(calls.delete_subject)
+    export_records = _unary(calls.export_records)
+    create_gallery = _unary(calls.create_gallery)
+    get_gallery = _unary(calls.get_gallery)
+    update_gallery = _unary(calls.update_gallery)
+    delete_gallery = _unary(calls.delete_gallery)
+    list_subjects = _paged(calls.list_subjects)
+    list_galleries = _paged(calls.list_galleries)
+    stream_enroll = _streamed(calls.stream_enroll)
+    stream_identify = _streamed(calls.stream_identify)
+    stream_verify = _streamed(calls.stream_verify)
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,5 @@
+"""`python -m biomux`."""
+
+from biomux.cli.main import main
+
+main(prog_name="biomux")

@@ -1,0 +1,1 @@
+"""gRPC servicers and interceptors. They only translate."""

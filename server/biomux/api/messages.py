@@ -1,0 +1,91 @@
+"""Between the protos and the engine's values, whose fields have the same names."""
+
+import re
+from collections.abc import Mapping
+from enum import Enum
+from functools import cache
+from typing import Any, TypeVar
+
+from google.protobuf.message import Message
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from biomux.engine.requests import Capture
+from biomux.errors import InvalidRequest, Unusable
+from biomux.media.audio import raw_audio
+from biomux.media.images import raw_image
+from biomux.sdk import Audio, Box, Image
+from biomux_client.v1 import captures_pb2
+
+M = TypeVar("M", bound=Message)
+
+MAX_CAPTURES = 256
+_LAYOUTS = {
+    n: name.removeprefix("PIXEL_LAYOUT_").lower() for name, n in captures_pb2.PixelLayout.items() if n
+}
+_ENCODINGS = {
+    n: name.removeprefix("AUDIO_ENCODING_").lower() for name, n in captures_pb2.AudioEncoding.items() if n
+}
+
+
+def given(message: Message, *names: str) -> dict[str, Any]:
+    """Those of the optional fields that are set, so that the engine's defaults apply to the rest."""
+    return {name: getattr(message, name) for name in names if message.HasField(name)}
+
+
+def check_count(captures: Any, field: str = "captures") -> None:
+    if not 0 < len(captures) <= MAX_CAPTURES:
+        raise InvalidRequest("BAD_CAPTURE_COUNT", f"{field} must hold 1 to {MAX_CAPTURES} captures.")
+
+
+def to_capture(message: captures_pb2.Capture) -> Capture:
+    return Capture(
+        message.trait, _content(message), message.position, **given(message, "dpi", "offset_seconds")
+    )
+
+
+def _content(message: captures_pb2.Capture) -> bytes | Image | Audio:
+    frame, audio = message.frame, message.audio
+    match message.WhichOneof("content"):
+        case "file":
+            return message.file
+        case "frame" if frame.layout in _LAYOUTS:
+            return raw_image(frame.data, frame.width, frame.height, _LAYOUTS[frame.layout])
+        case "audio" if audio.encoding in _ENCODINGS:
+            try:
+                return raw_audio(
+                    audio.data, _ENCODINGS[audio.encoding], audio.sample_rate, audio.channels or 1
+                )
+            except Unusable as fault:
+                raise InvalidRequest("BAD_AUDIO", fault.message) from None
+    raise InvalidRequest(
+        "BAD_CAPTURE", "A capture needs a file, a frame with its layout, or audio with its encoding."
+    )
+
+
+def timestamp(seconds: float) -> Timestamp:
+    return Timestamp(seconds=int(seconds), nanos=int(seconds % 1 * 1e6) * 1000)
+
+
+def to_message(kind: type[M], value: object) -> M:
+    return kind(**_plain(value))
+
+
+def _plain(value: Any) -> Any:
+    if value is None or isinstance(value, str | float | int | bytes):
+        return value
+    if isinstance(value, Box):
+        return value._asdict()
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, Enum):
+        return _enum_name(value)
+    if isinstance(value, Mapping):
+        return {name: float(number) for name, number in value.items()}
+    if hasattr(value, "__dataclass_fields__"):
+        return {name: _plain(item) for name, item in vars(value).items()}
+    return float(value)  # one of NumPy's numbers, from a plugin
+
+
+@cache
+def _enum_name(value: Enum) -> str:
+    return f"{re.sub('(?<=[a-z])(?=[A-Z])', '_', type(value).__name__).upper()}_{value.name}"

@@ -1,0 +1,121 @@
+"""Drives an enrolment or a recognition from a unary request or from a stream."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from google.protobuf.message import Message
+
+from biomux.api.inbox import Inbox
+from biomux.api.interceptor import Context
+from biomux.api.messages import check_count, to_capture
+from biomux.api.threads import Threads
+from biomux.engine.requests import Capture
+from biomux.engine.results import Interim
+from biomux.errors import InvalidRequest, TimedOut
+from biomux.telemetry.metrics import DECISIONS, OPEN_STREAMS
+from biomux_client.v1 import captures_pb2
+
+
+class Session(Protocol):
+    done: bool
+
+    def feed(self, capture: Capture) -> None: ...
+    def look(self) -> Sequence[Any]: ...
+    def finish(self) -> Sequence[Any]: ...
+
+
+@dataclass(frozen=True)
+class Sessions:
+    threads: Threads
+    idle_seconds: float
+    takes_frames: Callable[[str], bool]
+
+    async def unary(
+        self, operation: str, start: Callable[[], Session], captures: Sequence[captures_pb2.Capture]
+    ) -> Sequence[Any]:
+        check_count(captures)
+        abandoned = False
+
+        def run() -> Sequence[Any]:
+            session = start()
+            for capture in captures:
+                session.feed(to_capture(capture))
+                if abandoned:  # so that a cancelled enrolment stores nothing
+                    return []
+            return counted(operation, session.finish())
+
+        try:
+            return await self.threads.run(run)
+        finally:
+            abandoned = True
+
+    async def config(self, requests: AsyncIterator[Any]) -> Any:
+        first = await self._next(requests)
+        if first is None or not first.HasField("config"):
+            raise InvalidRequest("CONFIG_EXPECTED", "A stream's first message must be its config.")
+        return first.config
+
+    async def stream(
+        self,
+        operation: str,
+        requests: AsyncIterator[Any],
+        context: Context,
+        start: Callable[[], Session],
+        respond: Callable[[Any], Message],
+        *,
+        every_frame: bool,
+    ) -> None:
+        def step(session: Session, captures: Sequence[captures_pb2.Capture]) -> list[Message]:
+            for capture in captures:
+                session.feed(to_capture(capture))
+            return [
+                respond(event)
+                for event in counted(operation, session.look() if captures else session.finish())
+            ]
+
+        session, inbox = await self.threads.run(start), Inbox(every_frame=every_frame)
+        reader = asyncio.create_task(self._read(requests, inbox))
+        try:
+            with OPEN_STREAMS.track_inprogress():
+                while not session.done:
+                    captures = await inbox.take()
+                    if not captures:
+                        # A cancelled stream reads as ended too. A write tells them apart before anything is stored.
+                        await self._in_time(context.write(respond(Interim([]))))
+                    responses = await self.threads.run(step, session, captures)
+                    inbox.raise_failure()
+                    for response in responses:
+                        await self._in_time(context.write(response))
+                    if not captures:
+                        return
+        finally:
+            reader.cancel()
+
+    async def _read(self, requests: AsyncIterator[Any], inbox: Inbox) -> None:
+        try:
+            while (request := await self._next(requests)) is not None:
+                if request.HasField("config"):
+                    raise InvalidRequest("CONFIG_REPEATED", "Only a stream's first message may be a config.")
+                await inbox.put(request.capture, is_frame=self.takes_frames(request.capture.trait))
+            await inbox.close()
+        except Exception as failure:
+            await inbox.close(failure)
+
+    async def _next(self, requests: AsyncIterator[Any]) -> Any:
+        return await self._in_time(anext(requests, None))
+
+    async def _in_time(self, exchange: Any) -> Any:
+        try:
+            async with asyncio.timeout(self.idle_seconds):
+                return await exchange
+        except TimeoutError:
+            raise TimedOut("STREAM_IDLE", f"The stream was idle for {self.idle_seconds:g} seconds.") from None
+
+
+def counted(operation: str, events: Sequence[Any]) -> Sequence[Any]:
+    for event in events:
+        if not isinstance(event, Interim):
+            DECISIONS.labels(operation, event.outcome.name).inc()
+    return events

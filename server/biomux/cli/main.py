@@ -1,0 +1,32 @@
+"""The commands, gathered."""
+
+import click
+
+from biomux.cli import demo, galleries, importing, keys, measuring, operating, recognising, sensors, subjects
+
+main = click.version_option(package_name="biomux")(
+    click.Group(
+        "biomux",
+        [
+            operating.serve,
+            subjects.enroll,
+            recognising.identify,
+            recognising.verify,
+            sensors.stream,
+            importing.import_folder,
+            subjects.list_subjects,
+            subjects.delete,
+            subjects.records,
+            galleries.galleries,
+            keys.keys,
+            measuring.evaluate,
+            measuring.calibrate,
+            measuring.inspect,
+            operating.plugins,
+            operating.models,
+            operating.triton,
+            demo.demo,
+        ],
+        help="Tells who a person is from what sensors send, and how often that answer is wrong.",
+    )
+)

@@ -1,0 +1,1 @@
+"""Enrol, identify, verify and stream. It knows neither gRPC nor SQL."""

@@ -1,0 +1,90 @@
+"""Finds the installed plugins. One that fails is recorded, and the rest go on."""
+
+import logging
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+import pluggy
+
+from biomux.errors import BiomuxError, NotConfigured, PluginFailed
+from biomux.sdk import Extractor, Fuser, LivenessCheck, ModelSpec, hooks
+
+GROUP = "biomux"
+
+log = logging.getLogger(__name__)
+
+
+class Plugins:
+    def __init__(self, allowed: Collection[str] | None = None) -> None:
+        self.extractors: dict[str, type[Extractor[Any]]] = {}
+        self.liveness_checks: list[type[LivenessCheck]] = []
+        self.fusers: dict[str, Fuser] = {}
+        self.models: list[ModelSpec] = []
+        self.sources: dict[str, str] = {}
+        """The distribution of each plugin, loaded or not."""
+        self.failures: dict[str, str] = {}
+        self.manager = pluggy.PluginManager(GROUP)
+        self.manager.add_hookspecs(hooks)
+        # Built-in plugins go first, so that a clash of names is the newcomer's failure.
+        found = sorted(
+            entry_points(group=GROUP), key=lambda e: (not e.module.startswith("biomux_plugins."), e.name)
+        )
+        if unknown := set(allowed or ()) - {entry.name for entry in found}:
+            raise NotConfigured(
+                "PLUGIN_UNKNOWN", f"The plugins setting names {min(unknown)}, which is not installed."
+            )
+        for entry in found:
+            if allowed is None or entry.name in allowed:
+                self.sources[entry.name] = f"{entry.dist.name} {entry.dist.version}" if entry.dist else ""
+                try:
+                    self.register(entry.load(), entry.name)
+                except (Exception, SystemExit) as error:
+                    self.failures[entry.name] = f"{type(error).__name__}: {error}"
+
+    def bundle_models(self, folder: Path) -> list[ModelSpec]:
+        with guarded("bundle"):
+            specs = self.manager.hook.biomux_bundle_models(folder=folder.resolve())
+        if specs is None:
+            raise NotConfigured("NOT_A_BUNDLE", f"{folder} is not a bundle that `biomux train` wrote.")
+        return list(specs)
+
+    def register(self, plugin: object, name: str) -> None:
+        """Takes all that the plugin offers, or nothing."""
+        others = self.manager.get_plugins()
+        self.manager.register(plugin, name)
+
+        def offered(hook: str) -> list[Any]:
+            return [item for items in self.manager.subset_hook_caller(hook, others)() for item in items]
+
+        try:
+            self.manager.check_pending()
+            extractors = {extractor.trait: extractor for extractor in offered("biomux_extractors")}
+            fusers = {fuser.name: fuser for fuser in offered("biomux_fusers")}
+            models, checks = offered("biomux_models"), offered("biomux_liveness_checks")
+            taken = {*self.extractors, *self.fusers, *(spec.name for spec in self.models)}
+            if clashes := taken & {*extractors, *fusers, *(spec.name for spec in models)}:
+                raise ValueError(f"another plugin already has the name {min(clashes)!r}")
+        except BaseException:
+            self.manager.unregister(plugin)
+            raise
+        self.extractors |= extractors
+        self.fusers |= fusers
+        self.models += models
+        self.liveness_checks += checks
+
+
+@contextmanager
+def guarded(name: str) -> Iterator[None]:
+    """Around every call into a plugin, so that its crash is one call's error."""
+    try:
+        yield
+    except BiomuxError:
+        raise
+    except Exception as error:
+        log.exception("The %s plugin failed", name)
+        raise PluginFailed(
+            "PLUGIN_FAILED", f"The {name} plugin failed ({type(error).__name__}: {error})."
+        ) from error

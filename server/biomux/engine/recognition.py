@@ -1,0 +1,160 @@
+"""One call or stream of Identify, Verify or Compare. A unary call is a stream that never looks early."""
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from biomux.engine.observer import Observer, Sighting, reports
+from biomux.engine.questions import Question
+from biomux.engine.requests import Capture, Streaming
+from biomux.engine.results import CaptureReport, Decision, Interim, Liveness, Outcome
+from biomux.engine.scene import Scene
+from biomux.engine.system import Sample, System
+from biomux.engine.visits import Visit
+from biomux.errors import Unusable
+from biomux.evidence.thresholds import look_cost
+
+_NOTHING_SENT = ("NO_CAPTURE", "Nothing was captured.")
+
+
+class Recognition:
+    """`feed` captures, `look` between them if it is a stream, and `finish` unless it is `done`."""
+
+    def __init__(
+        self,
+        current_system: Callable[[], System],
+        question: Question,
+        streaming: Streaming | None = None,
+        make_token: Callable[[System, Sequence[Sample]], bytes] | None = None,
+    ) -> None:
+        self.done = False
+        self._current_system = current_system
+        self._system = current_system()
+        self._question = question
+        self._streaming = streaming
+        self._make_token = make_token
+        each_face = question.query.each_face
+        self._per_visit = each_face or bool(streaming and streaming.continuous)
+        self._scene = Scene(self._system, tracking=bool(streaming), each_face=each_face)
+        self._observer = Observer(
+            self._system, self._scene.choose, liveness=not self._system.gallery.policy.skip_liveness
+        )
+        self._reports: list[CaptureReport] = []
+        self._departed: list[Visit] = []
+        self._looks = 0
+        self._clock_starts: dict[bool, float] = {}
+        """Of the sender's clock and of ours, as a stream may use both."""
+
+    def feed(self, capture: Capture) -> None:
+        if self._streaming:
+            self._advance_clock(capture.offset_seconds)
+        self._take(self._observer.observe(capture))
+
+    def look(self) -> list[Interim | Decision]:
+        """Progress, and the decisions that can be made already."""
+        self._flush(final=False)
+        decisions, progress = self._see_off_departed(), Decision(Outcome.UNUSABLE)
+        for visit in self._undecided():
+            overdue = (
+                visit.began is not None
+                and self._streaming
+                and self._scene.now - visit.began >= self._streaming.window_seconds
+            )
+            if overdue or visit.surely_spoofed:
+                decisions.append(self._conclude(visit))
+            elif visit.has_news and visit.surely_live:
+                decision = self._decide(visit, final=False)
+                progress = decision if visit is self._scene.current else progress
+                if decision.outcome is Outcome.MATCH:
+                    visit.decided = True
+                    decisions.append(decision)
+        self.done = bool(decisions) and not self._per_visit
+        fresh, self._reports = self._reports, []
+        traits = progress.candidates[0].traits if progress.candidates else ()
+        return (
+            [Interim(fresh, progress.score, progress.threshold, traits), *decisions]
+            if fresh
+            else [*decisions]
+        )
+
+    def finish(self) -> list[Decision]:
+        """The decisions still owed, the dominant person's first."""
+        self._flush(final=True)
+        decisions = self._see_off_departed() + [self._conclude(visit) for visit in self._undecided()]
+        if not decisions and not (self._streaming and self._per_visit):
+            return [Decision(Outcome.UNUSABLE, *_NOTHING_SENT)]
+        return decisions
+
+    def _advance_clock(self, offset_seconds: float | None) -> None:
+        now = time.monotonic() if offset_seconds is None else offset_seconds
+        start = self._clock_starts.setdefault(offset_seconds is None, now - self._scene.now)
+        self._scene.now = max(self._scene.now, now - start)
+        followed = self._scene.current
+        self._departed += self._scene.remove_departed(keep_current=not self._per_visit)
+        if followed and followed.box and not self._scene.current:
+            self._observer.forget_audio()
+
+    def _take(self, sightings: Sequence[Sighting]) -> None:
+        self._reports += reports(sightings)
+        if self._scene.add(sightings) and self._streaming:
+            self._observer.forget_audio()
+
+    def _flush(self, *, final: bool) -> None:
+        for sighting in self._observer.flush(final=final):
+            self._take([sighting])
+
+    def _undecided(self) -> list[Visit]:
+        visits = sorted(self._scene.visits, key=lambda visit: visit is not self._scene.current)
+        return [
+            visit
+            for visit in (visits if self._per_visit else visits[:1])
+            if not visit.decided and self._counts(visit)
+        ]
+
+    def _counts(self, visit: Visit) -> bool:
+        """An empty doorway is no visit."""
+        return bool(visit.pools or visit.box or not (self._per_visit and self._streaming))
+
+    def _see_off_departed(self) -> list[Decision]:
+        departed, self._departed = self._departed, []
+        return [
+            self._conclude(visit)
+            for visit in departed
+            if self._per_visit and not visit.decided and self._counts(visit)
+        ]
+
+    def _conclude(self, visit: Visit) -> Decision:
+        visit.decided = True
+        return self._decide(visit, final=True)
+
+    def _decide(self, visit: Visit, *, final: bool) -> Decision:
+        visit.has_news = False
+        whole_call = not self._streaming and not self._per_visit
+        captures = self._reports if whole_call else list(visit.reports.values())
+        try:
+            decision = self._answer(visit, final=final)
+        except Unusable as lack:
+            # The refused capture's own reason says more than that its trait is missing.
+            refusals = [report.hints[0] for report in captures if not report.usable]
+            code, reason = (
+                (refusals[0].reason_code, refusals[0].reason) if refusals else (lack.reason, lack.message)
+            )
+            decision = Decision(Outcome.UNUSABLE, code, reason)
+        return replace(decision, liveness=visit.liveness, captures=captures, box=visit.box)
+
+    def _answer(self, visit: Visit, *, final: bool) -> Decision:
+        if visit.liveness is Liveness.SPOOF:
+            return Decision(Outcome.SPOOF, "NOT_LIVE", "This looks like a picture or a screen, not a person.")
+        if not visit.pools:
+            raise Unusable(*_NOTHING_SENT)
+        system = self._current_system() if self._streaming else self._system
+        if missing := set(system.gallery.policy.required_traits) - {pool.slot.trait for pool in visit.pools}:
+            raise Unusable("TRAIT_MISSING", f"Also present: {', '.join(sorted(missing)).replace('_', ' ')}.")
+        samples = system.samples([(pool.slot, pool.templates) for pool in visit.pools])
+        # Unless each visit is a search of its own, a change of person does not renew the stream's rate.
+        cost = look_cost(visit.looks if self._per_visit else self._looks, final=final)
+        visit.looks, self._looks = visit.looks + 1, self._looks + 1
+        decision = self._question.answer(system, samples, cost)
+        if self._make_token and (final or decision.outcome is Outcome.MATCH):
+            return replace(decision, feedback_token=self._make_token(system, samples))
+        return decision

@@ -1,0 +1,104 @@
+"""What the engine is asked, checked as it is built. The names and meanings are those of the protos."""
+
+import math
+import re
+import unicodedata
+from dataclasses import dataclass
+
+from biomux.errors import InvalidRequest
+from biomux.gallery.values import DEFAULT_GALLERY
+from biomux.sdk import Audio, Image, Slot
+
+MAX_CANDIDATES = 100
+MAX_WINDOW_SECONDS = 60
+MAX_SUBJECT_CHARACTERS = 256
+
+
+@dataclass(frozen=True)
+class Capture:
+    trait: str
+    content: bytes | Image | Audio
+    """A whole file, a frame, or a chunk that continues the audio before it."""
+    position: str = ""
+    dpi: float | None = None
+    offset_seconds: float | None = None
+
+    def __post_init__(self) -> None:
+        _require(self.dpi is None or 50 <= self.dpi <= 10_000, "dpi must be 50 to 10,000")
+        _require(math.isfinite(self.offset_seconds or 0), "offset_seconds must be a number")
+        _require(
+            len(self.position) <= 64 and self.position.isprintable(),
+            "position must be up to 64 characters of text",
+        )
+
+    @property
+    def slot(self) -> Slot:
+        return Slot(self.trait, "-".join(self.position.casefold().replace("_", " ").split()))
+
+
+@dataclass(frozen=True)
+class Query:
+    """A verification if it names a subject, otherwise a search."""
+
+    rate: float
+    gallery: str = DEFAULT_GALLERY
+    subject: str | None = None
+    max_candidates: int = 5
+    each_face: bool = False
+    explain: bool = False
+    want_feedback_token: bool = False
+
+    def __post_init__(self) -> None:
+        _require(
+            0 < self.rate < 1, f"the rate is {self.rate:g}; it must be above 0 and below 1, such as 1e-4"
+        )
+        _require(
+            0 <= self.max_candidates <= MAX_CANDIDATES, f"max_candidates must be at most {MAX_CANDIDATES}"
+        )
+
+
+@dataclass(frozen=True)
+class Streaming:
+    continuous: bool = False
+    window_seconds: float = 5.0
+
+    def __post_init__(self) -> None:
+        _require(
+            0 < self.window_seconds <= MAX_WINDOW_SECONDS,
+            f"window_seconds must be above 0 and at most {MAX_WINDOW_SECONDS}",
+        )
+
+
+@dataclass(frozen=True)
+class Enrollee:
+    subject: str
+    gallery: str = DEFAULT_GALLERY
+    request_id: str = ""
+    replace: bool = False
+    unless_known: bool = False
+
+
+def subject_id(text: str) -> str:
+    """In Unicode's composed form, so that a name typed on one system finds a folder's name from another."""
+    name = unicodedata.normalize("NFC", text)
+    _require(
+        0 < len(name) <= MAX_SUBJECT_CHARACTERS,
+        f"a subject's id has 1 to {MAX_SUBJECT_CHARACTERS} characters",
+    )
+    _require(name == name.strip(), f"the subject id {name!r} has a space at one end")
+    hidden = any(unicodedata.category(letter) in ("Cc", "Zl", "Zp") for letter in name)
+    _require(not hidden, f"the subject id {name!r} has a control character")
+    return name
+
+
+def gallery_id(text: str) -> str:
+    _require(
+        bool(re.fullmatch(r"[a-z0-9_-]{1,63}", text)),
+        f"{text[:80]!r} is no gallery id, which has 1 to 63 lower-case letters, digits, '-' or '_'",
+    )
+    return text
+
+
+def _require(holds: bool, message: str) -> None:
+    if not holds:
+        raise InvalidRequest("BAD_ARGUMENT", f"Invalid request: {message}.")

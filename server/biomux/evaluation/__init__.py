@@ -1,0 +1,1 @@
+"""Measures and calibrates the engine on labelled captures."""

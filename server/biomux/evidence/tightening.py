@@ -1,0 +1,54 @@
+"""Finds out whether a curve is too kind for a gallery's population, and makes it stricter."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.special import ndtri
+
+from biomux.evidence.rates import rate_bounds
+from biomux.sdk import Array, Curve
+
+MIN_SUBJECTS = 30
+LEVELS = (1.0, 2.0, 3.0)
+MIN_EXPECTED_PAIRS = 15
+TOLERANCE = 2.0
+"""Pairs that share a subject are not independent, so a smaller excess may be chance."""
+DUPLICATE_DEVIATIONS = 4.5
+SUFFIX = "-tightened"
+
+
+def between_different_people(one: Array, other: Array, scores: Array) -> Array:
+    """Which cross-subject pairs are left once subjects who are one person have been joined.
+
+    A duplicate is judged against the bulk of these very scores, not against the curve that is in doubt.
+    """
+    deviations = -ndtri(np.clip(10.0**-scores, 1e-300, 1 - 1e-9))
+    lower, middle = np.quantile(deviations, [0.1587, 0.5])  # duplicates are in the upper half alone
+    joined = deviations > middle + DUPLICATE_DEVIATIONS * max(middle - lower, 1)
+    size = int(max(one.max(), other.max())) + 1
+    links = coo_array((np.ones(joined.sum()), (one[joined], other[joined])), shape=(size, size))
+    person = connected_components(links, directed=False)[1]
+    different: Array = person[one] != person[other]
+    return different
+
+
+def excess(impostor_scores: Array) -> float:
+    """The factor by which scores must shrink to mean what they say; 1 if they do."""
+    count, factors = len(impostor_scores), [1.0]
+    for level in LEVELS:
+        if count * 10**-level >= MIN_EXPECTED_PAIRS:
+            observed = rate_bounds(int((impostor_scores >= level).sum()), count)[0]
+            if observed > TOLERANCE * 10**-level:
+                factors.append(float(np.quantile(impostor_scores, 1 - 10**-level)) / level)
+    return max(factors)
+
+
+def tightened(curve: Curve, factor: float) -> Curve:
+    return replace(
+        curve,
+        name=curve.name.removesuffix(SUFFIX) + SUFFIX,
+        scores=tuple(score / factor for score in curve.scores),
+        measured_to=min(curve.measured_to, LEVELS[-1]),
+    )

@@ -1,0 +1,1 @@
+"""Who is enrolled: the SQL record, the Redis cache, and the search indexes."""

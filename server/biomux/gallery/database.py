@@ -1,0 +1,90 @@
+"""Opens the database, brings its format up to date, and turns its outages into `Unavailable`."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+from alembic.util import CommandError
+
+from biomux.errors import NotConfigured, Unavailable
+from biomux.settings import Settings
+
+_SQLITE_PRAGMAS = (
+    "busy_timeout = 30000",
+    "journal_mode = WAL",
+    "synchronous = FULL",  # an acknowledged enrolment outlives a power cut
+    "foreign_keys = ON",
+    "secure_delete = ON",
+)
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        try:
+            url = sa.make_url(settings.database_url or _embedded(settings.data_dir))
+            self._engine = sa.create_engine(url, hide_parameters=True, pool_size=16, max_overflow=-1)
+        except (sa.exc.ArgumentError, ImportError) as error:
+            raise NotConfigured("BAD_DATABASE_URL", f"database_url can't be used: {error}") from error
+        self._sqlite = self._engine.dialect.name == "sqlite"
+        # SQLite's writers poll for its one lock; in one process they can queue instead.
+        self._write_turn = threading.Lock() if self._sqlite else nullcontext()
+        if self._sqlite:
+            sa.event.listen(self._engine, "connect", _prepare_sqlite)
+        self._migrate()
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        try:
+            with self._engine.connect() as connection:
+                yield connection
+        except (sa.exc.OperationalError, sa.exc.InterfaceError) as error:
+            raise Unavailable("DATABASE_UNAVAILABLE", f"The database did not answer: {error.orig}") from error
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        """One transaction, committed if the block ends without an exception."""
+        with self._write_turn, self.reading() as connection, connection.begin():
+            if self._sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def scrub(self) -> None:
+        """Empties SQLite's journal, which still holds the pages of whatever was just deleted."""
+        if self._sqlite:
+            with self._write_turn, self.reading() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def _migrate(self) -> None:
+        config = Config()
+        config.set_main_option("script_location", "biomux.gallery:migrations")
+        try:
+            with self.writing() as config.attributes["connection"]:
+                command.upgrade(config, "head")
+        except CommandError as error:
+            raise NotConfigured(
+                "NEWER_FORMAT", "A newer Biomux wrote this database. Upgrade Biomux."
+            ) from error
+        except sa.exc.DatabaseError as error:
+            raise NotConfigured("BAD_DATABASE", f"The database can't be opened: {error.orig}") from error
+
+
+def _embedded(data_dir: Path) -> sa.URL:
+    data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    path = data_dir / "biomux.db"
+    if not path.exists():
+        path.touch(mode=0o600)
+    return sa.URL.create("sqlite", database=str(path))
+
+
+def _prepare_sqlite(connection: Any, _record: Any) -> None:
+    connection.isolation_level = None  # `writing` begins transactions itself
+    for pragma in _SQLITE_PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")

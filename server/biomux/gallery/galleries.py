@@ -1,0 +1,91 @@
+"""The SQL record of galleries."""
+
+import json
+import time
+import uuid
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+from functools import lru_cache
+from typing import Any
+
+import sqlalchemy as sa
+
+from biomux.errors import AlreadyExists, NotConfigured, NotFound
+from biomux.gallery.database import Database
+from biomux.gallery.schema import galleries
+from biomux.gallery.values import Gallery, Policy
+from biomux.sdk import Curve, curves_from_json, curves_to_json
+
+_BY_NAME = sa.select(galleries).where(galleries.c.name == sa.bindparam("name"))
+
+
+class Galleries:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def create(self, name: str, policy: Policy) -> Gallery:
+        row = {"uid": uuid.uuid4().hex, "name": name, "policy": json.dumps(asdict(policy)), "curves": "{}"}
+        try:
+            with self._database.writing() as connection:
+                connection.execute(
+                    galleries.insert().values(**row, revision=0, subject_count=0, create_time=time.time())
+                )
+        except sa.exc.IntegrityError:
+            raise AlreadyExists("GALLERY_EXISTS", f"There is already a gallery {name!r}.") from None
+        return self.get(name)
+
+    def get(self, name: str) -> Gallery:
+        with self._database.reading() as connection:
+            return _gallery(connection.execute(_BY_NAME, {"name": name}).first(), name)
+
+    def page(self, after: str = "", size: int | None = None) -> list[Gallery]:
+        query = sa.select(galleries).where(galleries.c.name > after).order_by(galleries.c.name).limit(size)
+        with self._database.reading() as connection:
+            return [_gallery(row, row.name) for row in connection.execute(query)]
+
+    def update(self, name: str, change: Callable[[Gallery], Gallery]) -> Gallery:
+        """Stores the policy and curves that `change` returns. No other write comes in between."""
+        with self._database.writing() as connection:
+            gallery = change(locked_gallery(connection, name))
+            curves = json.dumps({space: curves_to_json(curves) for space, curves in gallery.curves.items()})
+            connection.execute(
+                galleries.update()
+                .where(galleries.c.uid == gallery.uid)
+                .values(policy=json.dumps(asdict(gallery.policy)), curves=curves)
+            )
+        return gallery
+
+    def delete(self, name: str, *, force: bool) -> Gallery:
+        with self._database.writing() as connection:
+            gallery = locked_gallery(connection, name)
+            if gallery.subject_count and not force:
+                raise NotConfigured(
+                    "GALLERY_NOT_EMPTY",
+                    f"The gallery {name!r} has {gallery.subject_count} subjects. Set force to erase them too.",
+                )
+            connection.execute(galleries.delete().where(galleries.c.uid == gallery.uid))
+        self._database.scrub()
+        return gallery
+
+
+def locked_gallery(connection: sa.Connection, name: str) -> Gallery:
+    """The gallery's row is the lock that puts its writes, on all replicas, in one order."""
+    return _gallery(connection.execute(_BY_NAME.with_for_update(), {"name": name}).first(), name)
+
+
+def _gallery(row: Any, name: str) -> Gallery:
+    if row is None:
+        raise NotFound("GALLERY_NOT_FOUND", f"There is no gallery {name!r}.")
+    uid, _, policy, curves, *counts_and_time = row
+    return Gallery(name, uid, _policy(policy), _curves(curves), *counts_and_time)
+
+
+@lru_cache(maxsize=256)
+def _policy(text: str) -> Policy:
+    fields = json.loads(text)
+    return Policy(**fields | {"required_traits": tuple(fields["required_traits"])})
+
+
+@lru_cache(maxsize=256)
+def _curves(text: str) -> Mapping[str, Mapping[str, Curve]]:
+    return {space: curves_from_json(curves) for space, curves in json.loads(text).items()}

@@ -1,0 +1,125 @@
+"""Finds the keys nearest to a probe's: by their signs first, then by their 8-bit values."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from biomux.errors import NotConfigured
+from biomux.gallery.scans import ANY_POSITION, EVERY_POSITION, FREE, cosines_within, count_differing_signs
+from biomux.gallery.values import Entry
+from biomux.sdk import Array
+
+BLOCK_ROWS = 32768
+MIN_RESCORED = 512
+RESCORED_SHARE = 0.002
+RESCORED_PER_RESULT = 8
+
+
+class _Block:
+    """Rows never move, so a write never copies and a search needs no lock. Untouched pages cost no memory."""
+
+    def __init__(self, width: int) -> None:
+        self.keys = np.zeros((BLOCK_ROWS, width), np.int8)
+        self.signs = np.zeros((BLOCK_ROWS, -(-width // 64)), np.uint64)
+        self.scales = np.zeros(BLOCK_ROWS, np.float32)
+        self.subjects = np.zeros(BLOCK_ROWS, np.int64)
+        self.positions = np.zeros(BLOCK_ROWS, np.uint32)
+        self.used = 0
+
+
+class KeyIndex:
+    """The keys of one space. One thread writes at a time, while any number search.
+
+    A search that meets a row in mid-write may nominate the wrong subject, whom the exact comparison refuses.
+    """
+
+    def __init__(self, trait: str, width: int) -> None:
+        self.trait = trait
+        self.size = 0
+        self._width = width
+        self._blocks: list[_Block] = []
+        self._free_rows: list[int] = []
+        self._position_codes = {"": ANY_POSITION}
+        self._highest_subject = 0
+
+    def put(self, subjects: Sequence[int], entries: Sequence[tuple[int, Entry]]) -> None:
+        """Makes `entries` the only ones of `subjects`. Rows are overwritten in place: nobody is ever absent."""
+        held = self._rows_of([subject for subject in subjects if subject <= self._highest_subject])
+        if entries:
+            rows = [held[subject].pop(0) if held.get(subject) else self._new_row() for subject, _ in entries]
+            codes = self._position_codes
+            self._write(
+                np.array(rows),
+                self._checked(np.array([entry.template.key for _, entry in entries])),
+                np.array([subject for subject, _ in entries]),
+                np.array([codes.setdefault(entry.position, len(codes) + 1) for _, entry in entries]),
+            )
+            self._highest_subject = max(self._highest_subject, *(subject for subject, _ in entries))
+        if spare := [row for rows in held.values() for row in rows]:
+            nothing = np.zeros(len(spare), int)
+            self._write(np.array(spare), np.zeros((len(spare), self._width)), nothing, nothing + FREE)
+            self._free_rows += spare
+            self.size -= len(spare)
+
+    def nearest(self, key: Array, position: str, count: int) -> tuple[Array, Array]:
+        """Up to `count` subjects, the nearest first, and the cosine of each one's nearest key."""
+        blocks = [(block, np.empty(block.used, np.uint32)) for block in list(self._blocks)]
+        wanted = self._position_codes.get(position, ANY_POSITION) if position else EVERY_POSITION
+        tally, probe_signs = np.zeros(self._width + 2, np.int64), _signs(self._checked(key[None]))[0]
+        for block, distances in blocks:
+            count_differing_signs(block.signs, probe_signs, wanted, block.positions, distances, tally)
+        rescored = max(MIN_RESCORED, RESCORED_SHARE * self.size, RESCORED_PER_RESULT * count)
+        limit = min(int(np.searchsorted(tally.cumsum(), rescored)), self._width)
+        probe = np.array(key, np.float32)
+        found = [
+            (block, *cosines_within(block.keys, block.scales, probe, far, limit)) for block, far in blocks
+        ]
+        subjects = np.concatenate([block.subjects[rows] for block, rows, _ in found])
+        cosines = np.concatenate([cosines for _, _, cosines in found])
+        order = np.argsort(-cosines)
+        best = order[np.sort(np.unique(subjects[order], return_index=True)[1])[:count]]
+        return subjects[best], cosines[best]
+
+    def subjects(self) -> Array:
+        return np.setdiff1d(
+            np.concatenate([block.subjects[: block.used] for block in list(self._blocks)]), [0]
+        )
+
+    def _checked(self, keys: Array) -> Array:
+        if keys.shape[1] != self._width:
+            raise NotConfigured(
+                "KEY_CHANGED", f"The {self.trait} plugin changed its key's length but not its space."
+            )
+        return keys
+
+    def _rows_of(self, subjects: Sequence[int]) -> dict[int, list[int]]:
+        held: dict[int, list[int]] = {}
+        for number, block in enumerate(self._blocks if subjects else []):
+            for row in np.flatnonzero(np.isin(block.subjects[: block.used], subjects)).tolist():
+                held.setdefault(int(block.subjects[row]), []).append(number * BLOCK_ROWS + row)
+        return held
+
+    def _new_row(self) -> int:
+        if not self._free_rows and (not self._blocks or self._blocks[-1].used == BLOCK_ROWS):
+            self._blocks.append(_Block(self._width))
+        self.size += 1
+        if self._free_rows:
+            return self._free_rows.pop()
+        self._blocks[-1].used += 1
+        return (len(self._blocks) - 1) * BLOCK_ROWS + self._blocks[-1].used - 1
+
+    def _write(self, rows: Array, keys: Array, subjects: Array, positions: Array) -> None:
+        scales = np.maximum(np.abs(keys).max(axis=1), 1e-12) / 127
+        values, signs = np.rint(keys / scales[:, None]).astype(np.int8), _signs(keys)
+        for number in set((rows // BLOCK_ROWS).tolist()):
+            block = self._blocks[number]
+            chosen = rows // BLOCK_ROWS == number
+            at = rows[chosen] % BLOCK_ROWS
+            block.keys[at], block.signs[at], block.scales[at] = values[chosen], signs[chosen], scales[chosen]
+            block.subjects[at], block.positions[at] = subjects[chosen], positions[chosen]
+
+
+def _signs(keys: Array) -> Array:
+    positive = np.zeros((len(keys), -(-keys.shape[1] // 64) * 64), bool)
+    positive[:, : keys.shape[1]] = keys > 0
+    return np.packbits(positive, axis=1).view(np.uint64)

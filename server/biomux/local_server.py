@@ -1,0 +1,23 @@
+"""What a server leaves in its data folder, so that a CLI which shares the folder needs no set-up."""
+
+from pathlib import Path
+
+from biomux.private_files import write_private
+
+KEY_FILE = "local.key"
+ADDRESS_FILE = "server.address"
+CERTIFICATE_FILE = "server.crt"
+
+
+def announce(data_dir: Path, address: str, certificate: Path | None) -> None:
+    write_private(data_dir / ADDRESS_FILE, address + "\n")
+    (data_dir / CERTIFICATE_FILE).unlink(missing_ok=True)
+    if certificate:
+        write_private(data_dir / CERTIFICATE_FILE, certificate.read_text())
+
+
+def read_note(data_dir: Path, name: str) -> str | None:
+    try:
+        return (data_dir / name).read_text().strip()
+    except FileNotFoundError:
+        return None

@@ -1,0 +1,90 @@
+"""Settings: a flag beats a BIOMUX_* variable, which beats the TOML file."""
+
+import difflib
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from platformdirs import user_cache_path, user_data_path
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from biomux.errors import InvalidRequest
+
+PREFIX = "BIOMUX_"
+CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+Port = Annotated[int, Field(ge=0, le=65535)]
+Count = Annotated[int, Field(ge=1)]
+Names = Annotated[
+    tuple[str, ...],
+    BeforeValidator(lambda text: text.replace(",", " ").split() if isinstance(text, str) else text),
+]
+
+
+class Settings(BaseModel):
+    """docs/settings.md describes each."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, str_strip_whitespace=True)
+
+    data_dir: UserPath = Field(default_factory=lambda: user_data_path("biomux"))
+    models_dir: UserPath = Field(default_factory=lambda: user_cache_path("biomux") / "models")
+    bundles_dir: UserPath | None = None
+    plugins: Names | None = None
+
+    server: str | None = None
+    api_key: str | None = Field(default=None, repr=False)
+    tls_ca: UserPath | None = None
+
+    host: str = "127.0.0.1"
+    port: Port = 50051
+    tls_cert: UserPath | None = None
+    tls_key: UserPath | None = None
+    metrics_host: str = "127.0.0.1"
+    metrics_port: Port = 9464
+    max_queue: Count = 256
+    idle_seconds: Annotated[float, Field(gt=0)] = 60
+
+    database_url: str | None = Field(default=None, repr=False)
+    template_keys: UserPath | None = None
+    redis_url: str | None = Field(default=None, repr=False)
+    template_cache_mb: Count = 64
+    triton: str | None = None
+    triton_ca: UserPath | None = None
+    watch_seconds: Annotated[float, Field(gt=0)] = 60
+
+
+def load_settings(config: Path | None = None, **flags: Any) -> Settings:
+    variables = {
+        name.removeprefix(PREFIX).lower(): value
+        for name, value in os.environ.items()
+        if name.startswith(PREFIX) and value
+    }
+    named = variables.pop("config", None)
+    config = config or (Path(named) if named else None)
+    layers = {
+        f"in {config}": _read_file(config) if config else {},
+        f"in the {PREFIX}* variables": variables,
+        "on the command line": {name: value for name, value in flags.items() if value is not None},
+    }
+    try:
+        return Settings(**{name: value for layer in layers.values() for name, value in layer.items()})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = str(fault["loc"][0])
+        place = [place for place, layer in layers.items() if name in layer][-1]
+        if fault["type"] != "extra_forbidden":
+            raise InvalidRequest("BAD_SETTING", f"The setting {name} {place}: {fault['msg']}.") from None
+        advice = "".join(
+            f" Did you mean {near}?" for near in difflib.get_close_matches(name, Settings.model_fields, 1)
+        )
+        raise InvalidRequest("UNKNOWN_SETTING", f"Unknown setting {name} {place}.{advice}") from None
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise InvalidRequest("BAD_SETTINGS_FILE", f"Can't read {path} as TOML in UTF-8: {error}") from None
+    return {name.lower().replace("-", "_"): value for name, value in table.items()}

@@ -1,0 +1,40 @@
+"""Every metric that is counted as requests pass. No label holds a subject."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from time import perf_counter
+
+from prometheus_client import Counter, Gauge, Histogram
+
+_SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
+
+RPC_SECONDS = Histogram("biomux_rpc_seconds", "Time to answer an RPC.", ["rpc", "code"], buckets=_SECONDS)
+STAGE_SECONDS = Histogram("biomux_stage_seconds", "Time spent in a stage.", ["stage"], buckets=_SECONDS)
+DECISIONS = Counter("biomux_decisions", "Final decisions.", ["operation", "outcome"])
+UNUSABLE_CAPTURES = Counter(
+    "biomux_unusable_captures", "Captures that gave no template.", ["trait", "reason"]
+)
+DROPPED_FRAMES = Counter("biomux_dropped_frames", "Frames passed over for a newer one.")
+CACHE_READS = Counter("biomux_cache_reads", "Templates asked of Redis.", ["result"])
+CACHE_ERRORS = Counter("biomux_cache_errors", "Redis calls that failed; SQL answered instead.")
+QUEUE_DEPTH = Gauge("biomux_queue_depth", "Jobs waiting or running.", multiprocess_mode="livesum")
+OPEN_STREAMS = Gauge("biomux_open_streams", "Streams in progress.", multiprocess_mode="livesum")
+TRAIT_READY = Gauge("biomux_trait_ready", "1 if the trait serves.", ["trait"], multiprocess_mode="livemin")
+SCORE_DRIFT = Gauge(
+    "biomux_score_drift",
+    "Kolmogorov-Smirnov distance between the latest best scores of searches and the first since start-up.",
+    ["gallery", "trait"],
+    multiprocess_mode="livemax",
+)
+
+_stage = cache(STAGE_SECONDS.labels)
+
+
+@contextmanager
+def timed(stage: str) -> Iterator[None]:
+    start = perf_counter()
+    try:
+        yield
+    finally:
+        _stage(stage).observe(perf_counter() - start)
