@@ -1,10 +1,11 @@
 """Fingerprints, from pictures and from standard minutiae records."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from importlib.resources import files
+from typing import Any
 
 from biomux.sdk import Array, Extractor, Image, Template, curves_from_json, hookimpl
-from biomux_plugins.fingerprint import quality, records
+from biomux_plugins.fingerprint import quality, records, screening
 from biomux_plugins.fingerprint.extraction import read_print
 from biomux_plugins.fingerprint.key import search_key
 from biomux_plugins.fingerprint.layout import pack, unpack
@@ -17,20 +18,26 @@ class FingerprintExtractor(Extractor[Image]):
     trait = "fingerprint"
     space = "fingerprint/minutiae/1"
     curves = curves_from_json(files(__name__).joinpath("curves.json").read_text())
-    shortlist = 2000
+    shortlist = 1500
     record_formats = (records.ISO, records.ANSI)
 
     def extract(self, capture: Image) -> Template:
         finger, dpi = read_print(capture)
-        return _template(finger, "", {"dpi": dpi, "dpi_estimated": float(not finger.true_scale)})
+        measures = {
+            "minutiae": len(finger.minutiae.places),
+            "dpi": dpi,
+            "dpi_estimated": float(not finger.true_scale),
+        }
+        return _template(finger, hints=quality.hints(finger), measures=measures)
 
     def compare(self, probe: Template, references: Sequence[Template]) -> Array:
         return similarities(probe.features, [each.features for each in references])
 
     def read_record(self, data: bytes) -> Template | None:
-        return (
-            _template(records.decode_record(data), "record", {}) if data.startswith(records.MAGIC) else None
-        )
+        if not data.startswith(records.MAGIC):
+            return None
+        finger = records.decode_record(data)
+        return _template(finger, condition="record", measures={"minutiae": len(finger.minutiae.places)})
 
     def write_record(self, template: Template, record_format: str) -> bytes:
         return records.encode_record(unpack(template.features), template.quality, record_format)
@@ -39,11 +46,10 @@ class FingerprintExtractor(Extractor[Image]):
         return synthetic_print(person, take)
 
 
-def _template(finger: Print, condition: str, measures: Mapping[str, float]) -> Template:
-    measures = {"minutiae": len(finger.minutiae.places), **measures}
-    return Template(
-        search_key(finger), quality.rate(finger), pack(finger), condition, quality.hints(finger), measures
-    )
+def _template(finger: Print, **details: Any) -> Template:
+    features = pack(finger)
+    screening.require_self_match(similarities(features, [features])[0])
+    return Template(search_key(finger), quality.rate(finger), features, **details)
 
 
 @hookimpl

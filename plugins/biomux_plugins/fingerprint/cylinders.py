@@ -15,12 +15,16 @@ _HEADING_WORDS = 4
 _FLOW_WORDS = 4
 WORDS = 1 + _HEADING_WORDS + _FLOW_WORDS
 
-_RADIUS = 80.0
+_RADIUS = 90.0
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 _SPOTS = _RADIUS * ((np.arange(64) + 1.5) / 65) ** 0.55 * np.exp(1j * _GOLDEN_ANGLE * np.arange(64))
 _REACH = 12.0 + 0.08 * np.abs(_SPOTS)  # skin stretches, so far spots are wider
-_LEAST_CLARITY = 0.15
-_LEAST_RELIABILITY = 0.2
+_LEAST_CLARITY = 0.1
+_LEAST_RELIABILITY = 0.12
+# Every count starts from a few bits that are as unlike as strangers'.
+_DOUBT_SHARED, _DOUBT_HELD = np.float32(10), np.float32(30)
+_DOUBT_BENT, _DOUBT_SPOTS = 5, 6
+_BEND_COST = np.float32(3)
 # Each spot has thresholds of its own, so that a small turn flips a few bits, never all or none.
 _FLOW_AXES = np.exp(
     1j * np.pi * (np.arange(_FLOW_WORDS)[:, None, None] + np.arange(64) * 0.382 % 1) / _FLOW_WORDS
@@ -74,7 +78,9 @@ def cylinder_likeness(probe: Array, reference: Array) -> Array:
             for word in range(1 + _HEADING_WORDS, WORDS):
                 bent += popcount((probe[word, own] ^ reference[word, other]) & inside)
             both, either = np.float32(np.int32(shared)), np.float32(np.int32(held))
-            neighbours = (both + both + np.float32(10)) / (both + either + np.float32(30))
-            bend = np.float32(np.int32(bent) + 5) / np.float32(np.int32(popcount(inside)) + 6)
-            likeness[own, other] = neighbours / (np.float32(1) + np.float32(1.5) * bend * bend)
+            neighbours = (both + both + _DOUBT_SHARED) / (both + either + _DOUBT_HELD)
+            bend = np.float32(np.int32(bent) + _DOUBT_BENT) / np.float32(
+                np.int32(popcount(inside)) + _DOUBT_SPOTS
+            )
+            likeness[own, other] = neighbours / (np.float32(1) + _BEND_COST * bend * bend)
     return likeness

@@ -19,7 +19,7 @@ X, Y, COSINE, SINE, RELIABILITY, KIND = range(6)
 """The rows of the minutiae that `parts` gives."""
 ANGLE, CLARITY, SPACING = range(3)
 """The planes of the field that `parts` gives."""
-TURNS = np.exp(2j * np.pi * np.arange(256) / 256).astype(np.complex64)
+TURNS: Array = np.exp(2j * np.pi * np.arange(256) / 256).astype(np.complex64)
 
 
 def pack(finger: Print) -> bytes:

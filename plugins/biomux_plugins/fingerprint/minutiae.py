@@ -10,11 +10,13 @@ from biomux.sdk import Array
 from biomux_plugins.fingerprint.ridges import BLOCK, PERIOD
 
 MOST_MINUTIAE = 100
+"""At most 128: the matcher keeps an index in seven bits."""
 OTHER, ENDING, BIFURCATION = range(3)
-_MARGIN = 1.0 * PERIOD
+_MOST_CANDIDATES = 600
+_MARGIN = 0.7 * PERIOD
 _BREAK_LENGTH = 0.9 * PERIOD
 _CROWD_RADIUS = 2.2 * PERIOD
-_LEAST_RELIABILITY = 0.12
+_LEAST_RELIABILITY = 0.06
 
 
 class Minutiae(NamedTuple):
@@ -26,7 +28,7 @@ class Minutiae(NamedTuple):
     reliabilities: Array
 
     def best(self) -> "Minutiae":
-        """The most reliable, as many as a template holds."""
+        """The most reliable, then the most central, as many as a template holds."""
         order = np.lexsort(
             (np.abs(self.places - self.places.sum() / max(len(self.places), 1)), -self.reliabilities)
         )
@@ -37,6 +39,8 @@ def find_minutiae(wave: Array, direction: Array, outline: Array, clarity: Array)
     depth = cv2.distanceTransform(np.pad(outline, 1).astype(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1] * BLOCK
     turns = _phase_turns(wave, direction, depth > _MARGIN)
     rows, columns = np.nonzero(turns)
+    clearest = np.argsort(-clarity[rows // BLOCK, columns // BLOCK], kind="stable")[:_MOST_CANDIDATES]
+    rows, columns = rows[clearest], columns[clearest]
     places = columns + 0.5 + 1j * (rows + 0.5)
     headings = direction[rows, columns] * turns[rows, columns]
     block = rows // BLOCK, columns // BLOCK

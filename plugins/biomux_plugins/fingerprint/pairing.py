@@ -12,22 +12,29 @@ f32 = np.float32  # a bare constant would widen a loop to float64 and halve its 
 _CANDIDATES = 32
 _ROUNDS = 2
 _MOST_PAIRS = 40
+# Two pairs stop supporting each other at this squared miss (a slack, plus a share of the squared
+# distance between them), or when their rotations differ by about 30 degrees.
+_SLACK = f32(10.0**2)
+_STRAIN = f32(0.2**2)
+_TWIST_COST = f32(14)
 
 # The warp is a Gaussian process: an affine part, local stretch, and error in placing a minutia.
 _AFFINE_VARIANCE = f32(0.07**2)
-_STRETCH_VARIANCE = f32(6.0**2)
+_STRETCH_VARIANCE = f32(8.0**2)
 _STRETCH_SCALE = f32(1 / 110.0**2)
 _SHIFT_VARIANCE = f32(10.0**2)
-_PLACE_VARIANCE = f32(2.6**2)
+_PLACE_VARIANCE = f32(2.4**2)
 _ANGLE_VARIANCE = f32(0.16**2)
 _GATE = f32(13.0)
+"""The squared miss in place and heading, in standard deviations, up to which two minutiae are mates."""
 _CHANCE_AREA = 250.0
+_LEAST_TRUST = 0.3
 _MOST_MISSES = 12
 
 
 @compiled
 def seed_pairs(likeness: Array, probe: Array, reference: Array) -> tuple[Array, Array, Array]:
-    """Alike minutiae (probe's, reference's), and by relaxation how well the other pairs support each."""
+    """Alike minutiae (probe's, reference's), and how doubtful each such pair is."""
     count = min(_CANDIDATES, probe.shape[1])
     ranks = likeness.view(np.int32)  # positive floats sort as their bits do, which leaves room for an index
     best = np.empty(probe.shape[1], np.int32)
@@ -50,11 +57,12 @@ def seed_pairs(likeness: Array, probe: Array, reference: Array) -> tuple[Array, 
         pairs[2, each], pairs[3, each] = reference[X, other], reference[Y, other]
         pairs[4, each], pairs[5, each] = turn_between(probe, own, reference, other)
         support[each] = likeness[own, other]
-    return owns, others, _relaxed(pairs, support)
+    return owns, others, _doubts(pairs, support)
 
 
 @compiled
-def _relaxed(pairs: Array, support: Array) -> Array:
+def _doubts(pairs: Array, support: Array) -> Array:
+    """By relaxation: a pair gains support from the well-supported pairs that move and turn as it does."""
     count = len(support)
     fit = np.empty((count, count), f32)
     for one in range(count):
@@ -66,8 +74,8 @@ def _relaxed(pairs: Array, support: Array) -> Array:
             )
             miss_x = pairs[2, two] - pairs[2, one] - (cosine * x - sine * y)
             miss_y = pairs[3, two] - pairs[3, one] - (sine * x + cosine * y)
-            miss = (miss_x * miss_x + miss_y * miss_y) / (f32(100) + f32(0.04) * (x * x + y * y))
-            twist = (f32(1) - cosine * cosine - sine * sine) * f32(14)
+            miss = (miss_x * miss_x + miss_y * miss_y) / (_SLACK + _STRAIN * (x * x + y * y))
+            twist = (f32(1) - cosine * cosine - sine * sine) * _TWIST_COST
             fit[one, two] = max(f32(1) - miss - twist, f32(0))
     for _ in range(_ROUNDS):
         relaxed = np.empty(count, f32)
@@ -77,6 +85,8 @@ def _relaxed(pairs: Array, support: Array) -> Array:
                 total += fit[one, two] * support[two]
             relaxed[one] = total * support[one]
         support = relaxed
+    for one in range(count):
+        support[one] = 1 / (support[one] + 1e-3)
     return support
 
 
@@ -90,9 +100,7 @@ def turn_between(probe: Array, own: int, reference: Array, other: int) -> tuple[
 
 
 @compiled
-def grow_pairs(
-    likeness: Array, probe: Array, reference: Array, own: int, other: int
-) -> tuple[Array, Array, float]:
+def grow_pairs(probe: Array, reference: Array, own: int, other: int) -> tuple[Array, Array, float]:
     """From one pair, visits the probe's minutiae, the most predictable first, and refines the warp at each mate.
 
     Returns each probe minutia's mate or -1; its place in the reference, and the cosine and sine of the
@@ -117,7 +125,7 @@ def grow_pairs(
             variance = spread[own] + _PLACE_VARIANCE
             trust = min(probe[RELIABILITY, own], reference[RELIABILITY, other])
             if paired:
-                odds += np.log1p(_CHANCE_AREA * (0.3 + trust) / variance * np.exp(-0.5 * cost))
+                odds += np.log1p(_CHANCE_AREA * (_LEAST_TRUST + trust) / variance * np.exp(-0.5 * cost))
             mates[own], taken[other], misses = other, 1e9, 0
             scale = f32(1) / np.sqrt(variance)
             miss_x, miss_y = (
@@ -133,7 +141,7 @@ def grow_pairs(
                 pull[each] += near * near
                 warp[2, each] += (cosine - warp[2, each]) * (near * near / pull[each])
                 warp[3, each] += (sine - warp[3, each]) * (near * near / pull[each])
-            for earlier in range(paired):
+            for earlier in range(paired):  # one more column of the covariance's Cholesky factor
                 known = factors[earlier, own]
                 for each in range(count):
                     factor[each] -= factors[earlier, each] * known
@@ -150,16 +158,24 @@ def grow_pairs(
         for each in range(count):
             costs[each] = abs(spread[each]) + visited[each]
         own = least(costs, count)
-        heading_x = warp[2, own] * probe[COSINE, own] - warp[3, own] * probe[SINE, own]
-        heading_y = warp[3, own] * probe[COSINE, own] + warp[2, own] * probe[SINE, own]
-        tightness = f32(1) / (spread[own] + _PLACE_VARIANCE)
-        for each in range(len(taken)):
-            miss = (reference[X, each] - warp[0, own]) ** 2 + (reference[Y, each] - warp[1, own]) ** 2
-            twist = (reference[COSINE, each] - heading_x) ** 2 + (reference[SINE, each] - heading_y) ** 2
-            costs[each] = miss * tightness + twist / _ANGLE_VARIANCE + taken[each]
-        other = least(costs, len(taken))
+        other = _nearest_mate(probe, own, reference, warp, spread[own] + _PLACE_VARIANCE, taken, costs)
         cost = costs[other]
     return mates, warp, odds
+
+
+@compiled
+def _nearest_mate(
+    probe: Array, own: int, reference: Array, warp: Array, variance: np.float32, taken: Array, costs: Array
+) -> int:
+    """The free minutia that best fits the predicted place and heading. Fills `costs` with every one's miss."""
+    heading_x = warp[2, own] * probe[COSINE, own] - warp[3, own] * probe[SINE, own]
+    heading_y = warp[3, own] * probe[COSINE, own] + warp[2, own] * probe[SINE, own]
+    tightness = f32(1) / variance
+    for each in range(len(taken)):
+        miss = (reference[X, each] - warp[0, own]) ** 2 + (reference[Y, each] - warp[1, own]) ** 2
+        twist = (reference[COSINE, each] - heading_x) ** 2 + (reference[SINE, each] - heading_y) ** 2
+        costs[each] = miss * tightness + twist / _ANGLE_VARIANCE + taken[each]
+    return int(least(costs, len(taken)))
 
 
 @compiled

@@ -11,6 +11,7 @@ from biomux_plugins.fingerprint.minutiae import Minutiae
 CELL = 14.0
 """Pixels between the samples of a print's field."""
 _KNOWN_RADIUS = 36.0
+_GUESSED_CLARITY = 0.6
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Print:
             self,
             minutiae=self.minutiae._replace(places=self.minutiae.places * zoom),
             flow=field_at(self.flow, centres),
-            spacing=field_at(self.spacing, centres),
+            spacing=field_at(self.spacing, centres, "nearest"),
             period=self.period * zoom,
         )
 
@@ -53,17 +54,18 @@ def print_of_minutiae(minutiae: Minutiae, extent: complex) -> Print:
     weights = minutiae.reliabilities / (distances**2 + CELL**2) ** 2.5
     flow = (weights * np.exp(2j * minutiae.angles)).sum(axis=-1) / weights.sum(axis=-1)
     known = np.exp(-((distances / _KNOWN_RADIUS) ** 2)).sum(axis=-1)
-    flow *= np.where(known > 0.3, np.minimum(known, 1) * minutiae.reliabilities.mean(), 0)
+    flow *= np.where(known > 0.3, np.minimum(known, 1) * _GUESSED_CLARITY, 0)
     return Print(minutiae._replace(places=places), flow, np.zeros(flow.shape), 0.0, True, corner, extent)
 
 
 def _cell_centres(rows: int, columns: int) -> Array:
-    return (np.arange(columns) + 0.5 + 1j * (np.arange(rows)[:, None] + 0.5)) * CELL
+    centres: Array = (np.arange(columns) + 0.5 + 1j * (np.arange(rows)[:, None] + 0.5)) * CELL
+    return centres
 
 
-def field_at(field: Array, places: Array) -> Array:
-    """Interpolates a map by cell at places in pixels. It is 0 beyond its edges."""
+def field_at(field: Array, places: Array, mode: str = "grid-constant") -> Array:
+    """Interpolates a map by cell at places in pixels. By default it is 0 beyond its edges."""
     values: Array = map_coordinates(
-        field, [places.imag / CELL - 0.5, places.real / CELL - 0.5], order=1, mode="grid-constant"
+        field, [places.imag / CELL - 0.5, places.real / CELL - 0.5], order=1, mode=mode
     )
     return values

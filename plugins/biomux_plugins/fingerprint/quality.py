@@ -1,21 +1,13 @@
-"""How well a print will match, and why some captures give none."""
+"""How well a print will match, and how to give a better one."""
 
 import numpy as np
 
-from biomux.sdk import Hint, Unusable
+from biomux.sdk import Hint
 from biomux_plugins.fingerprint.prints import CELL, Print
 
-_LEAST_MINUTIAE = 7
-_AMPLE_RELIABILITY = 20.0
-_SMALL_AREA = 180**2
-_POOR_CLARITY = 0.5
-
-
-def require_minutiae(count: int) -> None:
-    if count < _LEAST_MINUTIAE:
-        raise Unusable(
-            "TOO_FEW_MINUTIAE", "Too little of the print is clear. Press the whole fingertip flat."
-        )
+_AMPLE_RELIABILITY = 14.0
+_SMALL_AREA = 190**2
+_POOR_CLARITY = 0.45
 
 
 def rate(finger: Print) -> float:

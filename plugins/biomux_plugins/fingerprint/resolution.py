@@ -10,21 +10,23 @@ from scipy.fft import rfft2
 from biomux.sdk import Array, Image
 
 STANDARD_DPI = 500.0
-TYPICAL_PERIOD = 9.2
+TYPICAL_PERIOD = 9.1
 """Pixels from one ridge to the next in an adult's print at the standard resolution."""
-_ADULT_PERIODS = (7.0, 13.0)
+_ADULT_PERIODS = (7.0, 12.0)
 _HUMAN_PERIODS = (4.5, 16.0)
 _EDITORS_DPI = (72, 96, 144, 150, 180, 300, 350)
 
 _LONGEST_SIDE = 2048
 _TILE = 48
-_TILES_A_SIDE = 14
+_TILES_A_SIDE = 28
 _TILE_PERIODS = (3.6, 13.0)
-_LEAST_PURITY = 0.3
+_LEAST_PURITY = 0.14
 _LEAST_CONTRAST = 1.0
 _WINDOW = np.outer(*[np.hanning(_TILE + 2)[1:-1]] * 2).astype(np.float32)
 _CYCLES = np.hypot(*np.meshgrid(np.arange(_TILE // 2 + 1), np.arange(_TILE) - _TILE // 2)).astype(np.float32)
-_SLOPE = np.minimum(_CYCLES, _TILE / 9) ** 2 * (_CYCLES > 1.5)  # evens out the 1/f fall of any photograph
+_SLOPE = np.minimum(_CYCLES, _TILE / TYPICAL_PERIOD) ** 2 * (
+    _CYCLES > 1.5
+)  # evens out the 1/f fall of any photograph
 
 
 def ridge_period(grey: Array, dpi: float | None) -> float | None:
@@ -61,16 +63,18 @@ def _tile_votes(grey: Array) -> Iterator[tuple[Array, Array]]:
     shrink = max(max(grey.shape) / _LONGEST_SIDE, 1)
     level = resized(grey, 1 / shrink) if shrink > 1 else grey
     while min(level.shape) >= _TILE:
-        stride = max(_TILE * 2 // 3, int(np.sqrt(level.size) / _TILES_A_SIDE))
+        stride = max(_TILE * 5 // 6, int(np.sqrt(level.size) / _TILES_A_SIDE))
         tiles = sliding_window_view(level, (_TILE, _TILE))[::stride, ::stride].reshape(-1, _TILE, _TILE)
-        periods, purity = _strongest_waves(tiles.astype(np.float32))
+        periods, purity, strength = _strongest_waves(tiles.astype(np.float32))
         wave = (periods > _TILE_PERIODS[0]) & (periods < _TILE_PERIODS[1]) & (purity > _LEAST_PURITY)
-        yield periods[wave] * shrink, (purity[wave] - _LEAST_PURITY) / len(tiles)
+        # Strength counts, or a sensor's faint but perfect stripes would outvote the print.
+        weights = (purity - _LEAST_PURITY) ** 2 * strength * stride**2 * shrink
+        yield periods[wave] * shrink, weights[wave]
         level, shrink = cv2.pyrDown(level), shrink * 2
 
 
-def _strongest_waves(tiles: Array) -> tuple[Array, Array]:
-    """Each tile's strongest period, and the share of its power that lies there."""
+def _strongest_waves(tiles: Array) -> tuple[Array, Array, Array]:
+    """Each tile's strongest period, the share of its power that lies there, and that power."""
     tiles = tiles[tiles.std(axis=(1, 2)) > _LEAST_CONTRAST]
     spectra = np.abs(rfft2((tiles - tiles.mean(axis=(1, 2), keepdims=True)) * _WINDOW))
     power = np.fft.fftshift(spectra, axes=1) ** 2 * _SLOPE
@@ -79,4 +83,4 @@ def _strongest_waves(tiles: Array) -> tuple[Array, Array]:
     around = (power.argmax(axis=1)[:, None] + near).clip(0, _CYCLES.size - 1)
     peak = np.take_along_axis(power, around, axis=1) + 1e-6
     cycles = (peak * _CYCLES.ravel()[around]).sum(axis=1) / peak.sum(axis=1)
-    return _TILE / cycles, peak.sum(axis=1) / (power.sum(axis=1) + 1)
+    return _TILE / cycles, peak.sum(axis=1) / (power.sum(axis=1) + 1), peak.sum(axis=1)

@@ -14,7 +14,12 @@ PERIOD = 7.0
 BLOCK = 4
 _FAINTEST = 0.12
 """The share of the print's contrast below which a pattern is background."""
-_LEAST_CLARITY = 0.3
+_LEAST_COHERENCE = 0.24
+_AMPLE_REPETITION = 0.3
+_LEAST_CREDIT = 0.3
+"""What ridges keep of their clarity where they hardly repeat, as at a core."""
+_STRIPE_PARTS = 4
+_FLOW_SIGMAS = (1.0, 2.0, 4.0)
 
 
 def blur(values: Array, sigma: float) -> Array:
@@ -33,11 +38,16 @@ def pixels(values: Array) -> Array:
     return cv2.resize(values, None, fx=BLOCK, fy=BLOCK, interpolation=cv2.INTER_LINEAR)
 
 
+def whole_blocks(grey: Array) -> Array:
+    rows, columns = (-side % BLOCK for side in grey.shape)
+    return cv2.copyMakeBorder(grey, 0, rows, 0, columns, cv2.BORDER_REPLICATE)
+
+
 def even_contrast(grey: Array) -> tuple[Array, Array]:
     """The ridges alone, positive and of one strength; and by block, the contrast that they had (0 to 1)."""
-    rows, columns = (-side % BLOCK for side in grey.shape)
-    values = cv2.copyMakeBorder(grey, 0, rows, 0, columns, cv2.BORDER_REPLICATE).astype(np.float32)
+    values = grey.astype(np.float32)
     band = blur(values, 0.36 * PERIOD) - blur(values, 0.11 * PERIOD)
+    band -= _sensor_stripes(band) + _sensor_stripes(band.T)[:, None]
     strength = np.sqrt(blur(blocks(band * band), 1.0))
     strong = max(float(np.quantile(strength, 0.97)), 0.5)
     even = band / pixels(strength + _FAINTEST * strong / 2)
@@ -50,31 +60,38 @@ def ridge_flow(ridges: Array) -> Array:
     across_power, down_power = blocks(across * across), blocks(down * down)
     tensor = down_power - across_power - 2j * blocks(across * down)
     power = across_power + down_power + 0.02
-    near, middle, far = (blur(tensor, sigma) / blur(power, sigma) for sigma in (1.3, 2.6, 5.0))
+    near, middle, far = (blur(tensor, sigma) / blur(power, sigma) for sigma in _FLOW_SIGMAS)
     flow: Array = near * np.abs(near) ** 2 + middle * np.abs(middle) + 0.5 * far
     return flow / 2.5
 
 
-def ridge_clarity(ridges: Array, wave: Array, contrast: Array) -> Array:
+def ridge_clarity(ridges: Array, wave: Array, repeats: Array) -> Array:
     """By block, from 0 to 1: the share of the pattern that the ridge wave explains."""
     fitted = np.ascontiguousarray(wave.real)
     shared, own, whole = (
         blur(blocks(product), 1.2) for product in (fitted * fitted, ridges * ridges, fitted * ridges)
     )
     clarity: Array = whole.clip(0) ** 2 / (shared * own + 0.01)
-    return clarity * np.minimum(contrast / (2 * _FAINTEST), 1)
+    return clarity * np.clip(repeats / _AMPLE_REPETITION, _LEAST_CREDIT, 1)
 
 
 def print_outline(flow: Array, contrast: Array) -> Array:
     """By block, whether it lies in the print. Specks, lines and ghosts beside the print are left out."""
     ridged = blur(np.sqrt(np.abs(flow)) * np.minimum(contrast / (2 * _FAINTEST), 1), 1.0)
-    inside = ((ridged > _LEAST_CLARITY) & (contrast > _FAINTEST)).astype(np.uint8)
+    inside: Array = ((ridged > _LEAST_COHERENCE) & (contrast > _FAINTEST)).astype(np.uint8)
     inside = cv2.morphologyEx(inside, cv2.MORPH_CLOSE, _disc(1))
     inside = cv2.morphologyEx(inside, cv2.MORPH_OPEN, _disc(4))
     count, labels, statistics, _ = cv2.connectedComponentsWithStats(inside)
     areas = statistics[:, cv2.CC_STAT_AREA] * (np.arange(count) > 0)
     outline: Array = binary_fill_holes((areas > 0.25 * areas.max())[labels])
     return outline
+
+
+def _sensor_stripes(band: Array) -> Array:
+    """By column, what runs the picture's whole height. Left in, it makes all of a sensor's prints alike."""
+    means = np.array([part.mean(axis=0) for part in np.array_split(band, _STRIPE_PARTS)])
+    stripes: Array = means.min(axis=0).clip(min=0) + means.max(axis=0).clip(max=0)
+    return stripes
 
 
 def _disc(radius: int) -> Array:

@@ -6,11 +6,13 @@ import numpy as np
 from biomux.sdk import Array
 from biomux_plugins.fingerprint.ridges import BLOCK, PERIOD, blocks, blur, pixels
 
-_ALONG_SIGMA = 0.75 * PERIOD
+_ALONG_SIGMA = 0.62 * PERIOD
 _ALONG_STEP = 2.0
-_ACROSS_SIGMA = 0.5
+_ACROSS_SIGMA = 0.45
 """In ridge periods."""
 _TAPS_A_PERIOD = 4
+_PERIOD_SIGMA = 1.5
+"""In blocks."""
 
 
 def ridge_direction(flow: Array) -> Array:
@@ -51,13 +53,24 @@ def ridge_wave(smooth: Array, direction: Array, period: Array) -> Array:
     return _complex(real, imaginary)
 
 
+def repetition(smooth: Array, direction: Array, period: Array) -> Array:
+    """By block, up to 1: how well the pattern recurs one ridge away. An edge or a line doesn't."""
+    step, here = _vectors(1j * direction * pixels(period)), _grid(smooth)
+    ridge, valley = (
+        sum(_sample(smooth, cv2.scaleAdd(step, side * periods, here)) for side in (-1, 1))
+        for periods in (1, 1.5)
+    )
+    recurring: Array = blur(blocks(smooth * (ridge - valley)), 2.0) / 4
+    return recurring / (blur(blocks(smooth * smooth), 2.0) + 0.02)
+
+
 def local_period(smooth: Array, outline: Array) -> Array:
     """By block, the distance between ridges, from how steep the pattern is for its height."""
     soft = blur(smooth, 0.8)
     across, down = (cv2.Scharr(soft, cv2.CV_32F, *axis, scale=1 / 32) for axis in ((1, 0), (0, 1)))
     weight = outline.astype(np.float32) + 1e-3
-    steepness = blur(blocks(across * across + down * down) * weight, 3.0) + 1e-9
-    height = blur(blocks(soft * soft) * weight, 3.0) + 2e-9
+    steepness = blur(blocks(across * across + down * down) * weight, _PERIOD_SIGMA) + 1e-9
+    height = blur(blocks(soft * soft) * weight, _PERIOD_SIGMA) + 2e-9
     period: Array = 2 * np.pi / np.arcsin(np.sqrt(steepness / height).clip(0.5, 0.98))
     return period
 
@@ -83,4 +96,4 @@ def _grid(picture: Array) -> Array:
 
 
 def _sample(picture: Array, places: Array) -> Array:
-    return cv2.remap(picture, places, None, cv2.INTER_LINEAR)  # type: ignore[call-overload, no-any-return]
+    return cv2.remap(picture, places, None, cv2.INTER_LINEAR)
