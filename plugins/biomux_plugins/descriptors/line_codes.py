@@ -18,6 +18,8 @@ _LINE_PERIOD = 9.0
 _WEAK_SHARE = 0.4  # of a plane's median response: a weaker sign changes between captures
 _WEAKEST_RESPONSE = 0.1
 _SPECTRUM_SIZE = 64
+_LAGS = 5
+AUTOCORRELATIONS = ORIENTATIONS * (_LAGS + 1) * (2 * _LAGS + 1)
 
 
 def relief(grey: Array) -> Array:
@@ -39,6 +41,15 @@ def line_code(responses: Array) -> Array:
     weak = np.maximum(_WEAK_SHARE * np.median(strength, axis=(1, 2), keepdims=True), _WEAKEST_RESPONSE)
     code: Array = (np.sign(responses) * (strength > weak)).astype(np.int8)
     return code
+
+
+def autocorrelation(code: Array) -> Array:
+    """Of each plane, at short lags. The dot product of two is how widely those codes agree by chance."""
+    sums = np.fft.irfft2(abs(np.fft.rfft2(code)) ** 2)
+    near = sums[:, : _LAGS + 1, np.arange(-_LAGS, _LAGS + 1)]
+    near[:, 1:] *= np.sqrt(2)  # these also stand for their mirror images
+    scaled: Array = near.ravel() * np.sqrt(ORIENTATIONS) / max(np.count_nonzero(code), 1)
+    return scaled
 
 
 @dataclass(frozen=True)

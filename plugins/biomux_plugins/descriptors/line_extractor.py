@@ -10,15 +10,19 @@ import numpy as np
 from biomux.sdk import Array, Extractor, Hint, Image, Template, Unusable, show
 from biomux_plugins.descriptors.elastic import elastic_similarities, pack_blocks, unpack_blocks
 from biomux_plugins.descriptors.line_codes import (
+    AUTOCORRELATIONS,
     CELL,
     ORIENTATIONS,
     SpectrumKey,
+    autocorrelation,
     line_code,
     line_responses,
     relief,
 )
 from biomux_plugins.descriptors.skin import SkinLimits, Texture
 
+_CODE_START = 2 * AUTOCORRELATIONS
+_GLARE_GREYS = 1.5
 _GLARE_PATCH = np.ones((5, 5), np.uint8)
 _MIN_VISIBLE = 0.25
 _WELL_VISIBLE = 0.8
@@ -35,17 +39,20 @@ class LineExtractor(Extractor[Image]):
     """The values of `Texture.depth` that rate as quality 0 and 1."""
     reach: ClassVar[tuple[int, int]]
     """The largest shift in cells, down and across."""
+    usual_chance: ClassVar[float]
+    """The dot product of the `autocorrelation` of two sharp captures."""
     turns: ClassVar[tuple[float, ...]] = (0.0,)
     """The probe is tried at each of these angles, in degrees."""
 
     def describe(self, region: Array, limits: SkinLimits) -> Template:
         """The template of a grey region of `region_size`."""
         show("region", region)
-        texture = Texture.of(region)
-        limits.check(texture)
-        seen = 1 - float(_glare(region).mean())
+        visible = ~_glare(region)
+        seen = float(visible.mean())
         if seen < _MIN_VISIBLE:
             raise Unusable("OVEREXPOSED", "Too much light hides the lines. Shade the sensor and try again.")
+        texture = Texture.of(region, visible)
+        limits.check(texture)
         detail = relief(region)
         show("relief", detail)
         responses = line_responses(detail)
@@ -54,26 +61,34 @@ class LineExtractor(Extractor[Image]):
         show("code", lambda: code.sum(axis=0))
         quality = seen * float(np.interp(texture.depth, self.clear_lines, (0, 1)))
         measures = {**asdict(texture), "visible": seen}
+        features = autocorrelation(code).astype("<f2").tobytes() + pack_blocks(code)
         return Template(
             self.search_key(detail),
             quality,
-            pack_blocks(code),
+            features,
             hints=_hints(seen, quality),
             measures=measures,
         )
 
     def compare(self, probe: Template, references: Sequence[Template]) -> Array:
         width, height = self.region_size
-        code = unpack_blocks(probe.features, (ORIENTATIONS, height // CELL, width // CELL))
-        packed = b"".join(reference.features for reference in references)
+        code = unpack_blocks(probe.features[_CODE_START:], (ORIENTATIONS, height // CELL, width // CELL))
+        packed = b"".join(reference.features[_CODE_START:] for reference in references)
         by_turn = [elastic_similarities(_turned(code, turn), packed, self.reach) for turn in self.turns]
-        similarities: Array = np.max(by_turn, axis=0)
+        # Blurred or stripy skin repeats itself, so strangers agree more. Without this, two smears match.
+        chance = np.einsum("ij,j->i", _autocorrelations(references), _autocorrelations([probe])[0])
+        similarities: Array = np.max(by_turn, axis=0) / np.maximum(chance / self.usual_chance, 1)
         return similarities
+
+
+def _autocorrelations(templates: Sequence[Template]) -> Array:
+    halves = np.frombuffer(b"".join(template.features[:_CODE_START] for template in templates), "<f2")
+    return halves.reshape(-1, AUTOCORRELATIONS).astype(np.float64)
 
 
 def _glare(region: Array) -> Array:
     """Patches clipped to the brightest grey, which on some sensors is far below white."""
-    clipped = (region > region.max() - 1.0).astype(np.uint8)
+    clipped = (region > np.percentile(region, 99) - _GLARE_GREYS).astype(np.uint8)
     return cv2.morphologyEx(clipped, cv2.MORPH_OPEN, _GLARE_PATCH) > 0
 
 

@@ -1,6 +1,7 @@
 """Tells a close view of skin from other pictures, by a few measures of its texture."""
 
 from dataclasses import dataclass
+from types import EllipsisType
 
 import cv2
 import numpy as np
@@ -70,6 +71,8 @@ class Texture:
     """The same without the curvature of the shading, which survives any blur."""
     edges: float
     """The slope of the steepest few edges. Outlines of things are steeper than creases."""
+    marks: float
+    """The depth of the deepest few details away from the rim. Eyes and teeth are deeper than lines."""
     grain: float
     """Pixel-sized detail over line-sized detail: high for noise and for fingerprint ridges."""
     sharpness: float
@@ -78,15 +81,17 @@ class Texture:
     """log2 of the strength of upright lines over that of level ones."""
 
     @classmethod
-    def of(cls, grey: Array) -> "Texture":
+    def of(cls, grey: Array, visible: Array | EllipsisType = ...) -> "Texture":
         light = log_brightness(grey)
         fine, medium, coarse = blur(light, 1), blur(light, 2), blur(light, 4)
         lines = fine - medium
-        down, across = (_typical(slope) for slope in np.gradient(lines))
+        down, across = (_typical(slope[visible]) for slope in np.gradient(lines))
+        middle = tuple(slice(size // 8, -size // 8) for size in grey.shape)
         return cls(
-            contrast=_typical(lines),
-            depth=_typical(blur(lines, 1) - blur(lines, 2)),
+            contrast=_typical(lines[visible]),
+            depth=_typical((blur(lines, 1) - blur(lines, 2))[visible]),
             edges=float(np.percentile(slopes(grey), 97)),
+            marks=float(np.percentile(abs(lines[middle]), 99)),
             grain=float((light - fine).std() / (lines.std() + _TINY)),
             sharpness=float(lines.std() / ((medium - coarse).std() + _TINY)),
             uprightness=float(np.log2(across / down)),
@@ -101,12 +106,12 @@ class SkinLimits:
     max_edges: float
     min_sharpness: float
     uprightness: tuple[float, float]
-    max_contrast: float = 0.03
+    max_marks: float = 0.11
     max_sharpness: float = 1.4
     max_edges_over_contrast: float = np.inf
 
     def check(self, texture: Texture) -> None:
-        if texture.edges > self.max_edges or texture.contrast > self.max_contrast:
+        if texture.edges > self.max_edges or texture.marks > self.max_marks:
             raise wrong_trait(self.subject)
         if texture.depth < _MIN_DEPTH or texture.sharpness < self.min_sharpness:
             raise Unusable(

@@ -23,6 +23,7 @@ class KnuckleExtractor(LineExtractor):
     region_size = REGION_SIZE
     search_key = SpectrumKey(tiles=(1, 3), bins=(12, 14), highest_frequency=0.25)
     clear_lines = (0.0008, 0.003)
+    usual_chance = 5.7
     reach = (16, 32)
 
     def extract(self, capture: Image) -> Template:

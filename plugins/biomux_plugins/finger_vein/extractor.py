@@ -14,13 +14,13 @@ from biomux_plugins.finger_vein.synthetic import synthetic_finger
 
 _LIMITS = SkinLimits(
     "a finger's veins",
-    max_edges=0.11,
-    max_contrast=0.013,
+    max_edges=0.13,
+    max_marks=0.07,
     min_sharpness=0.3,
-    max_sharpness=0.68,
+    max_sharpness=0.78,
     uprightness=(-1.5, 0.4),
 )
-_MIN_EDGE_CLARITY = 0.2
+_MIN_EDGE_CLARITY = (0.12, 0.3)  # the fainter edge, and the clearer
 _WIDTH_LIMITS = (0.2, 0.93)  # of the picture's height
 _MAX_SLANT = 0.7
 _MIN_TAPER = 0.4  # the narrowest part over the widest
@@ -34,6 +34,7 @@ class VeinExtractor(LineExtractor):
     region_size = SHEET_SIZE
     search_key = SpectrumKey(tiles=(1, 4), bins=(18, 7), highest_frequency=0.15)
     clear_lines = (0.0002, 0.0015)
+    usual_chance = 6.5
     reach = (20, 14)
 
     def extract(self, capture: Image) -> Template:
@@ -51,7 +52,7 @@ class VeinExtractor(LineExtractor):
 
 def _is_finger(edges: Array, clarity: Array) -> bool:
     narrowest, widest = np.percentile(edges[1] - edges[0], (10, 90))
-    clear = np.median(clarity, axis=1).min() > _MIN_EDGE_CLARITY
+    clear = (np.sort(np.median(clarity, axis=1)) > _MIN_EDGE_CLARITY).all()
     thinnest, thickest = np.multiply(_WIDTH_LIMITS, SCAN_SIZE[1])
     level = np.percentile(abs(np.diff(edges)), 90) < _MAX_SLANT
     return bool(clear and level and max(thinnest, _MIN_TAPER * widest) < narrowest < thickest)

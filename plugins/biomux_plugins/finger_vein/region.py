@@ -72,7 +72,7 @@ def _brightest_path(gain: Array) -> Array:
                     best, came_from[step, place] = value, last
             total[step + 1, place] = best + gain[step, place]
     path = np.empty(length, np.int64)
-    place = np.argmax(total[length])
+    place = int(np.argmax(total[length]))
     for step in range(length - 1, -1, -1):
         path[step] = place
         place = came_from[step, place]

@@ -17,7 +17,9 @@ _CROP_LIMITS = SkinLimits(
     "a palm", max_edges=0.065, max_edges_over_contrast=7.5, min_sharpness=0.45, uprightness=(-0.8, 0.8)
 )
 # A square cut from a hand may clip the hand's outline.
-_HAND_LIMITS = replace(_CROP_LIMITS, max_edges=0.2, max_edges_over_contrast=np.inf, min_sharpness=0.5)
+_HAND_LIMITS = replace(
+    _CROP_LIMITS, max_edges=0.2, max_marks=0.14, max_edges_over_contrast=np.inf, min_sharpness=0.5
+)
 _MAX_CROP_ASPECT = 1.4
 _HAND_PIXELS = 110_000
 
@@ -30,6 +32,7 @@ class PalmprintExtractor(LineExtractor):
     region_size = (SIDE, SIDE)
     search_key = SpectrumKey(tiles=(2, 2), bins=(16, 8), highest_frequency=0.15)
     clear_lines = (0.0005, 0.003)
+    usual_chance = 5.7
     reach = (12, 12)
     turns = (-12.0, 0.0, 12.0)
 
