@@ -26,6 +26,7 @@ stubs: .venv/.installed-dev
 
 constraints:
 	uv pip compile pyproject.toml --extra dev --python-version 3.11 --no-header --no-annotate --quiet --output-file constraints.txt
+	sed -i -E '/^(cuda-|nvidia-|triton==)/d' constraints.txt
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -2,7 +2,18 @@
 
 import click
 
-from biomux.cli import demo, galleries, importing, keys, measuring, operating, recognising, sensors, subjects
+from biomux.cli import (
+    demo,
+    galleries,
+    importing,
+    keys,
+    measuring,
+    operating,
+    recognising,
+    sensors,
+    subjects,
+    training,
+)
 
 main = click.version_option(package_name="biomux")(
     click.Group(
@@ -22,6 +33,8 @@ main = click.version_option(package_name="biomux")(
             measuring.evaluate,
             measuring.calibrate,
             measuring.inspect,
+            training.train,
+            training.recipes,
             operating.plugins,
             operating.models,
             operating.triton,

@@ -10,7 +10,7 @@ from typing import Any
 import pluggy
 
 from biomux.errors import BiomuxError, NotConfigured, PluginFailed
-from biomux.sdk import Extractor, Fuser, LivenessCheck, ModelSpec, hooks
+from biomux.sdk import Extractor, Fuser, LivenessCheck, ModelSpec, Part, Parts, hooks
 
 GROUP = "biomux"
 
@@ -43,6 +43,15 @@ class Plugins:
                     self.register(entry.load(), entry.name)
                 except (Exception, SystemExit) as error:
                     self.failures[entry.name] = f"{type(error).__name__}: {error}"
+
+    def parts(self) -> Parts:
+        """Asked for only when a recipe is read, as they are many modules."""
+        found: dict[str, type[Part]] = {}
+        with guarded("recipes"):
+            for part in (part for offered in self.manager.hook.biomux_parts() for part in offered):
+                if found.setdefault(part.name, part) is not part:
+                    raise NotConfigured("PART_CLASH", f"Two plugins have a part named {part.name!r}.")
+        return found
 
     def bundle_models(self, folder: Path) -> list[ModelSpec]:
         with guarded("bundle"):

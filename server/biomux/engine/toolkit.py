@@ -53,7 +53,7 @@ class Toolkit:
             for spec in self.plugins.bundle_models(folder):
                 self.models.add(spec)
             joint: FeatureFuser = self.plugins.manager.hook.biomux_open_bundle(
-                folder=folder.resolve(), models=self.models
+                folder=folder.resolve(), models=self.models, parts=self.plugins.parts()
             )
             return joint
 

@@ -7,6 +7,20 @@ from biomux.sdk.extractors import Extractor, LivenessCheck, Matcher
 from biomux.sdk.fusers import FeatureFuser, Fuser, Slot, TraitScores
 from biomux.sdk.hooks import hookimpl
 from biomux.sdk.models import Model, Models, ModelSpec
+from biomux.sdk.parts import (
+    Classifier,
+    Examples,
+    Learned,
+    Optimiser,
+    Part,
+    Parts,
+    Rated,
+    Search,
+    Selector,
+    State,
+    Step,
+    Training,
+)
 from biomux.sdk.stages import show
 from biomux.sdk.templates import Hint, Template, unit
 
@@ -16,7 +30,9 @@ __all__ = [
     "Audio",
     "BiomuxError",
     "Box",
+    "Classifier",
     "Curve",
+    "Examples",
     "Extractor",
     "FeatureFuser",
     "Fuser",
@@ -24,15 +40,25 @@ __all__ = [
     "Hint",
     "Image",
     "InvalidRequest",
+    "Learned",
     "LivenessCheck",
     "Matcher",
     "Model",
     "ModelSpec",
     "Models",
     "NotConfigured",
+    "Optimiser",
+    "Part",
+    "Parts",
+    "Rated",
     "Region",
+    "Search",
+    "Selector",
     "Slot",
+    "State",
+    "Step",
     "Template",
+    "Training",
     "TraitScores",
     "Unusable",
     "curves_from_json",

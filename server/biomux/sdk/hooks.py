@@ -9,6 +9,7 @@ import pluggy
 from biomux.sdk.extractors import Extractor, LivenessCheck
 from biomux.sdk.fusers import FeatureFuser, Fuser
 from biomux.sdk.models import Models, ModelSpec
+from biomux.sdk.parts import Part, Parts
 
 hookspec = pluggy.HookspecMarker("biomux")
 hookimpl = pluggy.HookimplMarker("biomux")
@@ -38,6 +39,18 @@ def biomux_fusers() -> Iterable[Fuser]:
     raise NotImplementedError
 
 
+@hookspec
+def biomux_parts() -> Iterable[type[Part]]:
+    """Steps, selectors, classifiers and optimisers that any recipe can name."""
+    raise NotImplementedError
+
+
+@hookspec
+def biomux_recipes() -> Iterable[Path]:
+    """Recipe files that `biomux train` knows by their stems."""
+    raise NotImplementedError
+
+
 @hookspec(firstresult=True)
 def biomux_bundle_models(folder: Path) -> Iterable[ModelSpec] | None:
     """A trained bundle's networks, each with an absolute `file` and a name that no other weights have.
@@ -47,5 +60,5 @@ def biomux_bundle_models(folder: Path) -> Iterable[ModelSpec] | None:
 
 
 @hookspec(firstresult=True)
-def biomux_open_bundle(folder: Path, models: Models) -> FeatureFuser | None:
+def biomux_open_bundle(folder: Path, models: Models, parts: Parts) -> FeatureFuser | None:
     """The system in a trained bundle. None if the folder is not one of this plugin's bundles."""

@@ -1,0 +1,1 @@
+"""One module for each recipe, with a `rows()` that returns its figures."""

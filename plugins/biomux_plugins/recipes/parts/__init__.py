@@ -1,0 +1,1 @@
+"""Parts that are neither descriptors, selectors nor fusers."""

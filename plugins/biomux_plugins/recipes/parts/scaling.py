@@ -1,0 +1,50 @@
+"""Steps that bring features to one scale."""
+
+import numpy as np
+from pydantic import Field
+
+from biomux.sdk import Array, Examples, Learned, State, Step, Training, unit
+
+
+class Rescale(Step):
+    def apply(self, value: Array, state: State) -> Array:
+        scaled: Array = (value - state.arrays["offset"]) / state.arrays["scale"]
+        return scaled
+
+
+class Standardise(Rescale):
+    """Gives each feature mean 0 and variance 1."""
+
+    name = "standardise"
+    floor: float = Field(0.1, gt=0)
+    """No feature is divided by less than this share of the mean deviation."""
+
+    def fit(self, examples: Examples, training: Training) -> Learned:
+        values = examples.stacked
+        deviations = values.std(axis=0)
+        return Learned(
+            {"offset": values.mean(axis=0), "scale": deviations.clip(self.floor * deviations.mean() + 1e-12)}
+        )
+
+
+class MinMax(Rescale):
+    """Maps each feature's range in training linearly onto 0 to 1."""
+
+    name = "min-max"
+
+    def fit(self, examples: Examples, training: Training) -> Learned:
+        values = examples.stacked
+        spans = np.ptp(values, axis=0)
+        return Learned({"offset": values.min(axis=0), "scale": np.where(spans > 0, spans, 1)})
+
+
+class UnitLength(Step):
+    """Takes away the training mean, and scales to length 1."""
+
+    name = "unit-length"
+
+    def fit(self, examples: Examples, training: Training) -> Learned:
+        return Learned({"mean": examples.stacked.mean(axis=0)})
+
+    def apply(self, value: Array, state: State) -> Array:
+        return unit(value - state.arrays["mean"]).reshape(value.shape)

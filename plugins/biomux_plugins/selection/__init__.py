@@ -1,0 +1,1 @@
+"""Selectors: steps that keep the best of a vector's features."""
