@@ -15,11 +15,8 @@ def mulaw_bytes(audio: Audio) -> bytes:
     values = raw_audio(bytes(range(256)), "mulaw", 8000, 1).samples
     codes = np.argsort(values)
     edges = (values[codes][1:] + values[codes][:-1]) / 2
-    return (
-        codes[np.searchsorted(edges, soxr.resample(audio.samples, audio.rate, 8000))]
-        .astype(np.uint8)
-        .tobytes()
-    )
+    nearest = np.searchsorted(edges, soxr.resample(audio.samples, audio.rate, 8000))
+    return bytes(codes[nearest].astype(np.uint8))
 
 
 def telephone(audio: Audio, _: Random) -> Audio:

@@ -16,7 +16,7 @@ from biomux.evaluation.datasets import Item, trial_masks
 from biomux.evaluation.scoring import acquire, in_parallel
 from biomux.evidence.rates import rate_bounds
 from biomux.media.audio import decode_audio
-from biomux.sdk import Array, Audio, Template, curves_to_json
+from biomux.sdk import Array, Audio, Curve, Template, curves_to_json
 
 Variant = Callable[[bytes, np.random.Generator], bytes | Audio]
 
@@ -40,7 +40,19 @@ class Fit:
     name: str
     variants: tuple[Variant, ...] = ()
     """Altered copies of every capture, which give the other conditions their pairs."""
-    tail_caution: float = 1.25
+    tail_caution: float = 1.5
+    altered_caution: float = 1.0
+    same_position: bool = False
+    """Only like fingers or hands are impostors. They are more alike than others, and are what a search meets."""
+
+    def masks(self, items: list[Item]) -> tuple[Array, Array]:
+        genuine, impostor = trial_masks(items)
+        positions = np.array([item.subject.partition("-")[2] * self.same_position for item in items])
+        return genuine, impostor & (positions[:, None] == positions)
+
+    def curves(self, gathered: dict[str, Pairs]) -> dict[str, Curve]:
+        plain = fit_curves(self.name, {"": gathered[""]}, self.tail_caution)
+        return fit_curves(self.name, gathered, self.altered_caution) | plain
 
 
 FITS = {
@@ -50,11 +62,11 @@ FITS = {
         tuple(map(_heard, (degrading.telephone, degrading.noisy, degrading.shortened))),
         1.0,
     ),
-    "fingerprint": Fit("fingerprint-1", (_as_record,), 1.5),
-    "iris": Fit("iris-1"),
-    "palmprint": Fit("palmprint-1"),
-    "finger_vein": Fit("finger_vein-1"),
-    "finger_knuckle": Fit("finger_knuckle-1"),
+    "fingerprint": Fit("fingerprint-1", (_as_record,), 1.5, 2.0),
+    "iris": Fit("iris-1", tail_caution=1.25),
+    "palmprint": Fit("palmprint-1", same_position=True),
+    "finger_vein": Fit("finger_vein-1", same_position=True),
+    "finger_knuckle": Fit("finger_knuckle-1", same_position=True),
 }
 
 
@@ -72,7 +84,7 @@ def _refit(trait: str, write: bool) -> dict[str, Any]:
         templates = [
             each for variant in (_as_it_is, *fit.variants) for each in _templates(trait, items, variant)
         ]
-        masks = [np.triu(np.tile(mask | mask.T, (copies, copies))) for mask in trial_masks(items)]
+        masks = [np.triu(np.tile(mask | mask.T, (copies, copies))) for mask in fit.masks(items)]
         fitting = np.tile(samples.in_fitting_half(items), copies)
         everyone = gather(system, system.matcher(trait), templates, (masks[0], masks[1]), everyone)
         for half in halves:
@@ -80,10 +92,10 @@ def _refit(trait: str, write: bool) -> dict[str, Any]:
             halves[half] = gather(system, system.matcher(trait), chosen, (masks[0], masks[1]), halves[half])
     if write:
         path = samples.ROOT / "plugins" / "biomux_plugins" / trait / "curves.json"
-        path.write_text(curves_to_json(fit_curves(fit.name, everyone, fit.tail_caution)))
+        path.write_text(curves_to_json(fit.curves(everyone)))
     return {
         condition or "plain": _observed(curve.score(np.concatenate(halves[False][condition].impostor)))
-        for condition, curve in fit_curves(fit.name, halves[True], fit.tail_caution).items()
+        for condition, curve in fit.curves(halves[True]).items()
         if condition in halves[False]
     }
 

@@ -13,7 +13,7 @@ import numpy as np
 from numba import njit
 
 from biomux.sdk import Array
-from biomux_plugins.descriptors.bits import popcount
+from biomux.sdk.bits import popcount
 
 BLOCK = 8
 _STEP_COST = 16  # in agreeing cells

@@ -8,7 +8,7 @@ import numpy as np
 from numba import njit
 
 from biomux.sdk import Array
-from biomux_plugins.descriptors.bits import popcount
+from biomux.sdk.bits import popcount
 from biomux_plugins.fingerprint.prints import Print, field_at
 
 _HEADING_WORDS = 4

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 
 from biomux.sdk import Array
-from biomux_plugins.descriptors.bits import popcount
+from biomux.sdk.bits import popcount
 from biomux_plugins.iris.codes import BITS_A_RING, COLUMNS
 
 MAX_TURN = 32

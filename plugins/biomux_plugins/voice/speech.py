@@ -10,12 +10,12 @@ from biomux.sdk import Array, Unusable
 from biomux_plugins.voice.filterbanks import FRAMES_A_SECOND
 
 SPEECH_BINS = slice(4, 56)  # 140 Hz to 3.3 kHz, which every telephone carries
-HIGH_BINS = slice(65, 76)  # 4.7 to 6.6 kHz, which none does
+HIGH_BINS = slice(74, 78)  # 6.2 to 7.2 kHz, which none does, nor a recording at 12 kHz or less
 SILENCE_DB = -25.0  # speech a few steps above 16-bit rounding
 MIN_SWING_DB = 4.0
 MIN_SHAPE_CHANGE = 2.3  # bursts of noise reach 1.4, speech in loud noise 3
 MIN_BUSY_BINS = 10  # a tone fills about 5
-NARROWBAND_DB = -28.0  # wideband speech is above -21, telephone speech below -34
+NARROWBAND_DB = -30.0  # wideband speech is above -27, and speech that was cut off is below -33
 MARGIN_FRAMES = 25
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-import cv2
 import numpy as np
 import PIL.Image
 import PIL.ImageDraw
@@ -31,5 +30,5 @@ def _bytes(values: Array) -> Array:
     if values.ndim == 3:
         return values
     spread = np.nan_to_num(values.astype(np.float32))
-    stretched: Array = cv2.normalize(spread, spread, 0, 255, cv2.NORM_MINMAX).astype(np.uint8)
+    stretched: Array = ((spread - spread.min()) * 255 / (np.ptp(spread) or 1)).astype(np.uint8)
     return stretched

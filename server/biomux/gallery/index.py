@@ -71,11 +71,8 @@ class KeyIndex:
         rescored = max(MIN_RESCORED, RESCORED_SHARE * self.size, RESCORED_PER_RESULT * count)
         limit = min(int(np.searchsorted(tally.cumsum(), rescored)), self._width)
         probe = np.array(key, np.float32)
-        found = [
-            (block, *cosines_within(block.keys, block.scales, probe, far, limit)) for block, far in blocks
-        ]
-        subjects = np.concatenate([block.subjects[rows] for block, rows, _ in found])
-        cosines = np.concatenate([cosines for _, _, cosines in found])
+        found = [cosines_within(b.keys, b.scales, b.subjects, probe, far, limit) for b, far in blocks]
+        subjects, cosines = map(np.concatenate, zip(*found, strict=True))
         order = np.argsort(-cosines)
         best = order[np.sort(np.unique(subjects[order], return_index=True)[1])[:count]]
         return subjects[best], cosines[best]

@@ -29,9 +29,9 @@ def count_differing_signs(
 
 @njit(cache=True, nogil=True, fastmath=True)
 def cosines_within(
-    keys: Array, scales: Array, probe: Array, distances: Array, limit: int
+    keys: Array, scales: Array, subjects: Array, probe: Array, distances: Array, limit: int
 ) -> tuple[Array, Array]:
-    """The rows no further than `limit`, and their cosines to the probe."""
+    """The subjects of the rows no further than `limit`, and their cosines to the probe."""
     rows = np.flatnonzero(distances <= limit)
     cosines = np.empty(len(rows), np.float32)
     for index in range(len(rows)):
@@ -39,4 +39,4 @@ def cosines_within(
         for column in range(len(probe)):
             total += np.float32(key[column]) * probe[column]
         cosines[index] = total * scales[rows[index]]
-    return rows, cosines
+    return subjects[rows], cosines

@@ -1,1 +1,0 @@
-from biomux.sdk.bits import popcount as popcount

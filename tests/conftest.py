@@ -1,0 +1,57 @@
+import uuid
+
+import pytest
+
+from benchmarks import services
+from biomux.subprocess_server import running_server
+from tests.harness import biomux
+from tests.shared import MODELS, require
+
+
+@pytest.fixture(scope="session")
+def models():
+    require(MODELS.is_dir(), "the test models in ../shared/models")
+    return MODELS
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """The embedded default. Without the test models it serves the traits that need none."""
+    with running_server(tmp_path_factory.mktemp("data"), models_dir=MODELS, watch_seconds=3600) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def client(server):
+    with server.client() as connected:
+        yield connected
+
+
+@pytest.fixture
+def gallery(client):
+    """A new gallery with no liveness check, since most samples are press photos."""
+    name = uuid.uuid4().hex
+    client.create_gallery(name, skip_liveness=True)
+    yield name
+    client.delete_gallery(name, force=True)
+
+
+@pytest.fixture(scope="session")
+def triton_repository(models, tmp_path_factory):
+    require(services.TRITON.exists(), "Triton (run .ci/install-tools)")
+    folder = tmp_path_factory.mktemp("triton") / "repository"
+    assert biomux("triton", "export", folder, "--cpu", "--instances", 1).status == 0
+    return folder
+
+
+@pytest.fixture(scope="session")
+def triton(triton_repository):
+    with services.triton_server(triton_repository) as running:
+        yield running
+
+
+@pytest.fixture
+def redis_server(tmp_path):
+    require(services.tool("redis-server"), "redis-server (run .ci/install-tools)")
+    with services.redis_server(tmp_path) as running:
+        yield running
