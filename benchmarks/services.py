@@ -2,10 +2,12 @@
 
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import sysconfig
 import time
+import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -23,13 +25,14 @@ START_SECONDS = 120
 class Service:
     process: "subprocess.Popen[bytes]"
     port: int
+    stop_signal: int = signal.SIGTERM
 
     @property
     def address(self) -> str:
         return f"127.0.0.1:{self.port}"
 
     def stop(self) -> None:
-        self.process.terminate()
+        self.process.send_signal(self.stop_signal)
         self.process.wait()
 
 
@@ -49,12 +52,13 @@ def running(
     log: Path,
     ready: Callable[[], object],
     environment: Mapping[str, str] | None = None,
+    stop_signal: int = signal.SIGTERM,
 ) -> Iterator[Service]:
     with log.open("ab") as output:
         process = subprocess.Popen(
             list(map(str, arguments)), env={**os.environ, **(environment or {})}, stdout=output, stderr=output
         )
-    service, deadline = Service(process, port), time.monotonic() + START_SECONDS
+    service, deadline = Service(process, port, stop_signal), time.monotonic() + START_SECONDS
     try:
         while process.poll() is None and time.monotonic() < deadline:
             with suppress(Exception):  # each client has its own error for "not yet"
@@ -77,6 +81,46 @@ def redis_server(folder: Path, port: int = 0) -> Iterator[Service]:
         running(arguments, port, folder / "redis.log", client.ping) as service,
     ):
         yield service
+
+
+@contextmanager
+def postgres_server(folder: Path, port: int = 0) -> Iterator[Service]:
+    """The same folder and port give the same server again.
+
+    PostgreSQL won't run as root, so root hands `folder` to the user nobody, who must be able to reach it.
+    """
+    port, data = port or free_port(), folder / "postgres"
+    user = []
+    if os.geteuid() == 0:
+        shutil.chown(folder, "nobody")
+        user = ["setpriv", "--reuid=nobody", "--regid=65534", "--clear-groups"]
+    if not data.exists():
+        create = [*user, tool("initdb"), data, "--username=biomux", "--auth=trust", "--no-sync", "-EUTF8"]
+        subprocess.run(list(map(str, create)), stdout=subprocess.DEVNULL, check=True)
+    arguments = [*user, tool("postgres"), "-D", data, "-h", "127.0.0.1", "-p", port, "-k", ""]
+    ask = [
+        str(tool("pg_isready")),
+        "-q",
+        "-h",
+        "127.0.0.1",
+        "-p",
+        str(port),
+        "-U",
+        "biomux",
+        "-d",
+        "postgres",
+    ]
+    log = folder / "postgres.log"
+    # On SIGTERM it would wait for its clients to leave.
+    with running(arguments, port, log, lambda: not subprocess.call(ask), None, signal.SIGINT) as service:
+        yield service
+
+
+def new_database(postgres: Service) -> str:
+    """The `database_url` of an empty database."""
+    name, port = f"biomux_{uuid.uuid4().hex}", str(postgres.port)
+    subprocess.run([str(tool("createdb")), "-h", "127.0.0.1", "-p", port, "-U", "biomux", name], check=True)
+    return f"postgresql+psycopg://biomux@{postgres.address}/{name}"
 
 
 @contextmanager

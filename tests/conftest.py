@@ -1,4 +1,6 @@
+import tempfile
 import uuid
+from pathlib import Path
 
 import pytest
 
@@ -55,3 +57,17 @@ def redis_server(tmp_path):
     require(services.tool("redis-server"), "redis-server (run .ci/install-tools)")
     with services.redis_server(tmp_path) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def postgres_server():
+    require(services.tool("postgres"), "PostgreSQL (run .ci/install-tools)")
+    # Not under tmp_path, which only its owner can reach.
+    with tempfile.TemporaryDirectory() as folder, services.postgres_server(Path(folder)) as running:
+        yield running
+
+
+@pytest.fixture
+def postgres_url(postgres_server):
+    """The `database_url` of an empty database."""
+    return services.new_database(postgres_server)
