@@ -67,7 +67,7 @@ def test_more_captures_of_one_trait_are_not_independent_evidence(client, staff):
 
     singles = [score(face(1, take)) for take in (1, 2)]
     assert score(*[face(1, 1)] * 5) == pytest.approx(singles[0])
-    assert min(singles) < score(face(1, 1), face(1, 2)) < max(singles)
+    assert min(singles) < score(face(1, 1), face(1, 2)) < 0.6 * sum(singles)
     crowd = [face(person) for person in range(10, 30)]
     assert score(*crowd) <= max(max(map(score, crowd)) - np.log10(18), 0)
 

@@ -70,6 +70,12 @@ class FaceExtractor(Extractor[Image]):
         rating, hints = quality.rate(measures)
         return Template(unit(self._embedder(aligned[None])[0]), rating, hints=hints, measures=measures)
 
+    def merge(self, templates: Sequence[Template], weights: Array) -> Template:
+        """The mean embedding has less of each frame's noise, and strangers spread against it much as before."""
+        return Template(
+            unit(weights @ [each.key for each in templates]), max(each.quality for each in templates)
+        )
+
 
 def _prominence(box: Box, rgb: Array) -> float:
     across = (box.x + box.width / 2) / rgb.shape[1] - 0.5

@@ -27,10 +27,9 @@ class FaceLiveness(LivenessCheck):
 
 
 def _surroundings(rgb: Array, box: Box) -> Array:
-    """The scaled box, shrunk and moved as needed to stay inside the picture."""
+    """A square around the box, shrunk and moved as needed to stay inside the picture."""
     height, width = rgb.shape[:2]
-    scale = min(CONTEXT, width / box.width, height / box.height)
-    across, down = max(1, int(box.width * scale)), max(1, int(box.height * scale))
-    left = int(np.clip(box.x + (box.width - across) / 2, 0, width - across))
-    top = int(np.clip(box.y + (box.height - down) / 2, 0, height - down))
-    return rgb[top : top + down, left : left + across]
+    side = int(np.clip(CONTEXT * np.sqrt(box.width * box.height), 1, min(width, height)))
+    left = int(np.clip(box.x + (box.width - side) / 2, 0, width - side))
+    top = int(np.clip(box.y + (box.height - side) / 2, 0, height - side))
+    return rgb[top : top + side, left : left + side]

@@ -9,7 +9,7 @@ from biomux.engine.plugins import guarded
 from biomux.engine.system import Sample, System
 from biomux.evidence.scoring import curves_for
 from biomux.gallery.values import Subject
-from biomux.sdk import Array, Curve, TraitScores
+from biomux.sdk import Array, Curve, Template, TraitScores
 from biomux.telemetry.metrics import timed
 
 _LEAST_WEIGHT = 0.05
@@ -46,8 +46,8 @@ def sample_curve(system: System, sample: Sample, reference_condition: str = "") 
 def _trait_scores(system: System, samples: Sequence[Sample], subjects: Sequence[Subject]) -> TraitScores:
     """Captures of one trait are never independent evidence.
 
-    A sample's templates give the mean of their scores, weighted by quality. A subject gets the best of
-    all such comparisons, less log10 of their number, since each was one more chance for a stranger.
+    A subject gets the best of all comparisons between a sample and one of their templates,
+    less log10 of their number, since each was one more chance for a stranger.
     """
     best, quality, tries = np.zeros(len(subjects)), np.zeros(len(subjects)), np.zeros(len(subjects))
     for sample in samples:
@@ -60,11 +60,7 @@ def _trait_scores(system: System, samples: Sequence[Sample], subjects: Sequence[
         if not pairs:
             continue
         owners, references = np.array([owner for owner, _ in pairs]), [template for _, template in pairs]
-        weights = np.maximum([template.quality for template in sample.templates], _LEAST_WEIGHT)
-        weights /= weights.sum()
-        scores = weights @ np.array(
-            [system.scores(sample.matcher, probe, references) for probe in sample.templates]
-        )
+        scores = _pooled_scores(system, sample, references)
         qualities = np.minimum(
             [reference.quality for reference in references], max(t.quality for t in sample.templates)
         )
@@ -73,3 +69,18 @@ def _trait_scores(system: System, samples: Sequence[Sample], subjects: Sequence[
         np.add.at(tries, owners, 1)
     scores = np.where(tries > 0, np.maximum(best - np.log10(np.maximum(tries, 1)), 0), np.nan)
     return TraitScores(samples[0].matcher.trait, sample_curve(system, samples[0]), scores, quality)
+
+
+def _pooled_scores(system: System, sample: Sample, references: Sequence[Template]) -> Array:
+    """The sample's templates count as one, weighted by quality."""
+    matcher, probes = sample.matcher, sample.templates
+    if len(probes) == 1:
+        return system.scores(matcher, probes[0], references)
+    weights = np.maximum([probe.quality for probe in probes], _LEAST_WEIGHT)
+    weights /= weights.sum()
+    with guarded(matcher.trait):
+        merged = matcher.merge(probes, weights)
+    if merged:
+        return system.scores(matcher, merged, references)
+    scores: Array = weights @ np.array([system.scores(matcher, probe, references) for probe in probes])
+    return scores

@@ -33,6 +33,13 @@ class Matcher:
         similarities: Array = np.einsum("ij,j->i", np.array([each.key for each in references]), probe.key)
         return similarities
 
+    def merge(self, templates: Sequence[Template], weights: Array) -> Template | None:
+        """One template for several of one person, if strangers score against it as the curves say.
+
+        With None, each is compared and their scores are averaged.
+        """
+        return None
+
 
 class Extractor(Matcher, ABC, Generic[CaptureT]):
     """Turns captures of one trait into templates."""
