@@ -51,7 +51,7 @@ class FaceExtractor(Extractor[Image]):
         faces = find_faces(self._detector, capture.rgb)
         if not faces:
             raise Unusable(*NO_FACE)
-        regions = [Region(face.box, _prominence(face.box, capture.rgb), face.landmarks) for face in faces]
+        regions = [Region(face.box, prominence(face.box, capture.rgb), face.landmarks) for face in faces]
         regions.sort(key=lambda region: -region.prominence)
         show("faces", lambda: _outlined(capture.rgb, regions))
         return [replace(capture, pixels=capture.rgb, region=region) for region in regions]
@@ -77,7 +77,7 @@ class FaceExtractor(Extractor[Image]):
         )
 
 
-def _prominence(box: Box, rgb: Array) -> float:
+def prominence(box: Box, rgb: Array) -> float:
     across = (box.x + box.width / 2) / rgb.shape[1] - 0.5
     down = (box.y + box.height / 2) / rgb.shape[0] - 0.5
     return float(np.sqrt(box.width * box.height) * np.exp(-(across**2 + down**2) / (2 * CENTRE_SPREAD**2)))
