@@ -22,9 +22,10 @@ from biomux.sdk.parts import (
     Training,
 )
 from biomux.sdk.stages import show
-from biomux.sdk.templates import Hint, Template, unit
+from biomux.sdk.templates import EYE_ASPECT_RATIO, Hint, Template, unit
 
 __all__ = [
+    "EYE_ASPECT_RATIO",
     "MAX_SCORE",
     "Array",
     "Audio",

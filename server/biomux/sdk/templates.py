@@ -8,6 +8,9 @@ import numpy as np
 
 from biomux.sdk.captures import Array
 
+EYE_ASPECT_RATIO = "eye_aspect_ratio"
+"""The measure that a face's templates need for the blink check: the eyes' height over their width."""
+
 
 class Hint(NamedTuple):
     """Advice on a capture that was usable but could be better."""
