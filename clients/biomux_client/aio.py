@@ -17,7 +17,7 @@ R = TypeVar("R")
 
 async def _send(client: Connection, call: calls.Call[Any]) -> Any:
     with translated():
-        return await client._rpcs[call.rpc](call.request, timeout=client.timeout, metadata=client._metadata)
+        return await client._rpc(call.rpc)(call.request, timeout=client.timeout, metadata=client._metadata)
 
 
 def _unary(build: Callable[P, calls.Call[R]]) -> Callable[Concatenate[Connection, P], Coroutine[Any, Any, R]]:
@@ -51,7 +51,7 @@ def _streamed(build: Callable[P, calls.Stream[R]]) -> Callable[Concatenate[Conne
     async def method(client: Connection, /, *args: P.args, **kwargs: P.kwargs) -> AsyncIterator[R]:
         stream = build(*args, **kwargs)
         failures: list[Exception] = []
-        responses = client._rpcs[stream.rpc](_requests(stream, failures), metadata=client._metadata)
+        responses = client._rpc(stream.rpc)(_requests(stream, failures), metadata=client._metadata)
         try:
             with translated():
                 async for response in responses:
@@ -105,7 +105,8 @@ class AsyncClient(Connection):
     stream_verify = _streamed(calls.stream_verify)
 
     async def close(self) -> None:
-        await self._channel.close()
+        for channel in self._channels:
+            await channel.close()
 
     async def __aenter__(self) -> Self:
         return self

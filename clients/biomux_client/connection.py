@@ -1,8 +1,10 @@
 """Opens the channel that both clients use."""
 
 import ipaddress
+import itertools
 import json
 import os
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -25,6 +27,7 @@ _RETRY = {
     "retryableStatusCodes": ["UNAVAILABLE"],
 }
 _OPTIONS = [
+    ("grpc.use_local_subchannel_pool", 1),  # otherwise all channels would share one connection
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     ("grpc.max_reconnect_backoff_ms", 2000),
     ("grpc.service_config", json.dumps({"methodConfig": [{"name": [{}], "retryPolicy": _RETRY}]})),
@@ -52,11 +55,13 @@ class Connection:
         *,
         tls_ca: str | os.PathLike[str] | None = None,
         timeout: float | None = 60,
+        connections: int = 1,
     ) -> None:
         """The first three default to BIOMUX_SERVER, BIOMUX_API_KEY and BIOMUX_TLS_CA.
 
         TLS is used for every address but loopback, and there too if `tls_ca` is given.
         `timeout` is the deadline of each unary call, in seconds.
+        Calls take turns among `connections`. One connection reaches one of a server's workers.
         """
         self.address = address or os.environ.get("BIOMUX_SERVER") or DEFAULT_ADDRESS
         self.timeout = timeout
@@ -66,11 +71,17 @@ class Connection:
         local = is_loopback(self.address.rpartition(":")[0])
         options = [*_OPTIONS, ("grpc.enable_http_proxy", int(not local))]
         if local and not tls_ca:
-            self._channel: Any = self._grpc.insecure_channel(self.address, options)
+            connect = partial(self._grpc.insecure_channel, self.address, options)
         else:
             credentials = grpc.ssl_channel_credentials(Path(tls_ca).read_bytes() if tls_ca else None)
-            self._channel = self._grpc.secure_channel(self.address, credentials, options)
-        stubs = (
-            stub(self._channel) for stub in (GalleryServiceStub, RecognitionServiceStub, SubjectServiceStub)
-        )
-        self._rpcs: dict[str, Any] = {name: rpc for stub in stubs for name, rpc in vars(stub).items()}
+            connect = partial(self._grpc.secure_channel, self.address, credentials, options)
+        self._channels: list[Any] = [connect() for _ in range(connections)]
+        self._turns = itertools.cycle([_rpcs(channel) for channel in self._channels])
+
+    def _rpc(self, name: str) -> Any:
+        return next(self._turns)[name]
+
+
+def _rpcs(channel: Any) -> dict[str, Any]:
+    stubs = (stub(channel) for stub in (GalleryServiceStub, RecognitionServiceStub, SubjectServiceStub))
+    return {name: rpc for stub in stubs for name, rpc in vars(stub).items()}

@@ -16,7 +16,7 @@ R = TypeVar("R")
 
 def _send(client: Connection, call: calls.Call[Any]) -> Any:
     with translated():
-        return client._rpcs[call.rpc](call.request, timeout=client.timeout, metadata=client._metadata)
+        return client._rpc(call.rpc)(call.request, timeout=client.timeout, metadata=client._metadata)
 
 
 def _unary(build: Callable[P, calls.Call[R]]) -> Callable[Concatenate[Connection, P], R]:
@@ -47,7 +47,7 @@ def _streamed(build: Callable[P, calls.Stream[R]]) -> Callable[Concatenate[Conne
     def method(client: Connection, /, *args: P.args, **kwargs: P.kwargs) -> Iterator[R]:
         stream = build(*args, **kwargs)
         failures: list[Exception] = []
-        responses = client._rpcs[stream.rpc](_requests(stream, failures), metadata=client._metadata)
+        responses = client._rpc(stream.rpc)(_requests(stream, failures), metadata=client._metadata)
         try:
             with translated():
                 yield from map(stream.event, responses)
@@ -96,7 +96,8 @@ class Client(Connection):
     stream_verify = _streamed(calls.stream_verify)
 
     def close(self) -> None:
-        self._channel.close()
+        for channel in self._channels:
+            channel.close()
 
     def __enter__(self) -> Self:
         return self

@@ -2,4 +2,5 @@
 
 from biomux.cli.main import main
 
-main(prog_name="biomux")
+if __name__ == "__main__":
+    main(prog_name="biomux")

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import sys
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any
@@ -43,6 +44,7 @@ class Settings(BaseModel):
     tls_key: UserPath | None = None
     metrics_host: str = "127.0.0.1"
     metrics_port: Port = 9464
+    workers: Count = max(1, CORES // 2) if sys.platform == "linux" else 1
     max_queue: Count = 256
     idle_seconds: Annotated[float, Field(gt=0)] = 60
 

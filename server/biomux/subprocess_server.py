@@ -35,7 +35,7 @@ class RunningServer:
 @contextmanager
 def running_server(data_dir: Path, **settings: object) -> Iterator[RunningServer]:
     """Only these settings apply: the caller's own could point it at a real database."""
-    settings = {"data_dir": data_dir, "port": 0, "metrics_port": 0, **settings}
+    settings = {"data_dir": data_dir, "port": 0, "metrics_port": 0, "workers": 1, **settings}
     environment = {name: value for name, value in os.environ.items() if not name.startswith(PREFIX)}
     environment |= {
         PREFIX + name.upper(): str(value) for name, value in settings.items() if value is not None

@@ -24,8 +24,8 @@ from biomux_client.v1 import galleries_pb2_grpc, recognition_pb2_grpc, subjects_
 SERVICES = ("biomux.v1.GalleryService", "biomux.v1.RecognitionService", "biomux.v1.SubjectService")
 DRAIN_SECONDS = 10
 _OPTIONS = [
+    ("grpc.so_reuseport", 1),  # for the other workers
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
-    ("grpc.so_reuseport", 0),  # otherwise a second server would silently take half of the calls
 ]
 
 
@@ -34,7 +34,7 @@ class GrpcServer:
 
     def __init__(self, settings: Settings, engine: Engine, keys: Keys) -> None:
         # With Triton the threads mostly wait, and more of them make larger batches.
-        self._threads = Threads(64 if settings.triton else CORES + 2, settings.max_queue)
+        self._threads = Threads(64 if settings.triton else min(CORES, 4) + 2, settings.max_queue)
         self._server = grpc.aio.server(interceptors=[Gate(Access(keys), self._threads)], options=_OPTIONS)
         self._health = health.aio.HealthServicer()
         picture_traits = {

@@ -1,6 +1,5 @@
 """`biomux serve`, `plugins`, `models pull` and `triton export`."""
 
-import logging
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -19,6 +18,7 @@ if TYPE_CHECKING:
 @click.option("--host", help="Default: 127.0.0.1. Any other address needs TLS.")
 @click.option("--port", type=int, help="Default: 50051. 0 picks a free one.")
 @click.option("--metrics-port", type=int, help="Default: 9464. 0 picks a free one.")
+@click.option("--workers", type=int, help="Processes. Default: one for every two cores.")
 @click.option("--tls-cert", metavar="FILE")
 @click.option("--tls-key", metavar="FILE")
 @click.option("--triton", metavar="HOST:PORT", help="Run the models there.")
@@ -39,7 +39,6 @@ def serve(run: Run) -> None:
         ]
         run.say(asdict(listening), "\n".join(lines))
 
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     serving.serve(run.settings, on_ready)
 
 

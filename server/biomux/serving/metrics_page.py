@@ -1,0 +1,39 @@
+"""Serves the metrics of all workers on one page."""
+
+from contextlib import suppress
+
+import prometheus_client
+from prometheus_client.multiprocess import MultiProcessCollector
+
+from biomux.engine.engine import Engine
+from biomux.errors import NotConfigured, Unavailable
+from biomux.settings import Settings
+from biomux.telemetry.accuracy import AccuracyCollector
+from biomux_client.connection import join_address
+
+
+def start_metrics_page(settings: Settings, engine: Engine) -> str:
+    """Its address."""
+
+    def sizes() -> dict[str, int]:
+        with suppress(Unavailable):
+            return {gallery.name: gallery.subject_count for gallery in engine.store.galleries.page()}
+        return {}
+
+    prometheus_client.disable_created_metrics()
+    registry = prometheus_client.REGISTRY
+    if settings.workers > 1:
+        MultiProcessCollector(registry := prometheus_client.CollectorRegistry())
+    registry.register(
+        AccuracyCollector(sizes, lambda: engine.watch.trial_sets, lambda: engine.watch.provisional)
+    )
+    try:
+        server, _ = prometheus_client.start_http_server(
+            settings.metrics_port, settings.metrics_host, registry
+        )
+    except OSError as error:
+        raise NotConfigured(
+            "CANNOT_LISTEN",
+            f"Can't serve metrics on port {settings.metrics_port}: {error.strerror}. Set --metrics-port.",
+        ) from error
+    return f"http://{join_address(settings.metrics_host, server.server_port)}/metrics"
