@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks import samples
 from biomux.evaluation.datasets import Item
-from biomux.sdk import Array, unit
+from biomux.sdk import Array, Parts, unit
 from biomux.sdk.recipes import Recipe, slot_of
 from biomux.training.fitting import Fitted, fit_recipe
 from biomux.training.people import Folders
@@ -33,13 +33,18 @@ def _workshop(landmarks: Path | None) -> Workshop:
     return Workshop(Path(scratch().name), landmarks=landmarks, cache=OUTPUTS)
 
 
+@cache
+def _parts() -> Parts:
+    return samples.system().toolkit.plugins.parts()
+
+
 def document(name: str) -> Document:
     return read_recipe(samples.system().toolkit.plugins, name).written()
 
 
 def fit(recipe: Document, folders: Folders, seed: int, landmarks: Path | None = None) -> Fitted:
     workshop = _workshop(landmarks)
-    return fit_recipe(Recipe.read(recipe, samples.system().toolkit.plugins.parts()), folders, workshop, seed)
+    return fit_recipe(Recipe.read(recipe, _parts()), folders, workshop, seed)
 
 
 def outputs(

@@ -22,8 +22,10 @@ _SETS = {
 _FEWEST_CAPTURES = 4
 
 
-def hand_and_eye_folders(*traits: str) -> dict[str, Folder]:
-    return {t: _fingerprints() if t == "fingerprint" else read_folder(DATA / t / _SETS[t]) for t in traits}
+def hand_and_eye_folders(*traits: str, most: int | None = None) -> dict[str, Folder]:
+    """With the first `most` subjects of each."""
+    folders = {t: _fingerprints() if t == "fingerprint" else read_folder(DATA / t / _SETS[t]) for t in traits}
+    return {trait: only(folder, list(folder.subjects)[:most]) for trait, folder in folders.items()}
 
 
 def _fingerprints() -> Folder:

@@ -27,6 +27,12 @@ class Ranker(Selector):
         return varying[np.argsort(-self.merits(standard, labels, random), kind="stable")[: self.keep]]
 
 
+def class_means(features: Array, labels: Array) -> Array:
+    members = (labels == np.arange(labels.max() + 1)[:, None]).astype(features.dtype)
+    means: Array = members @ features / members.sum(axis=1, keepdims=True)
+    return means
+
+
 def squared_distances(features: Array) -> Array:
     """Between rows. A row is infinitely far from itself."""
     products = features @ features.T

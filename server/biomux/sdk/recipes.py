@@ -16,6 +16,8 @@ class Fusion(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     steps: Chain
+    own_subjects: float = Field(0, ge=0, le=0.5)
+    """If above 0, the fusion learns from this share of the subjects alone, and the traits' steps from the rest."""
     explained_features: int = Field(0, ge=0, le=64)
     """Into how many equal runs each trait's values are cut for an explanation."""
 

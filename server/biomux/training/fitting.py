@@ -1,8 +1,9 @@
 """Fits a recipe's chains, and runs them on other captures."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from math import ceil
 from pathlib import Path
 
 import numpy as np
@@ -50,24 +51,29 @@ def fit_recipe(recipe: Recipe, folders: Folders, workshop: Workshop, seed: int) 
     total = sum(map(len, (*recipe.traits.values(), recipe.fusion.steps)))
     with tqdm(desc=recipe.name, total=total, unit="step", leave=False, disable=None) as progress:
 
-        def fit_chain(name: str, steps: Sequence[Step], rows: list[Row]) -> tuple[list[Record], list[Row]]:
+        def fit_chain(
+            name: str, steps: Sequence[Step], rows: list[Row], spared: Collection[str] = ()
+        ) -> tuple[list[Record], list[Row]]:
             records = []
             for at, step in enumerate(steps):
                 progress.set_postfix_str(f"{name}: {step.name}")
-                records.append(workshop.fit(step, require_usable(name, rows, workshop), seed))
-                rows = workshop.apply(step, records[-1], rows, first=not at)
-                rows = workshop.with_variants(step, rows)
+                examples = require_usable(name, [row for row in rows if row.subject not in spared], workshop)
+                records.append(workshop.fit(step, examples, seed))
+                rows = workshop.with_variants(step, workshop.apply(step, records[-1], rows, first=not at))
                 progress.update()
-            return records, require_usable(name, rows, workshop)
+            rows = [row for row in rows if not spared or row.subject in spared]
+            return records, require_arrays(name, require_usable(name, rows, workshop))
 
         traits, described = {}, {}
         for name, steps in recipe.traits.items():
-            traits[name], rows = fit_chain(name, steps, workshop.decoded(steps[0], files_of(folders[name])))
-            described[name] = by_subject(require_arrays(name, rows))
+            shuffled = np.random.default_rng(seed).permutation(sorted(folders[name].subjects)).tolist()
+            spared = set(shuffled[: ceil(recipe.fusion.own_subjects * len(shuffled))])
+            rows = workshop.decoded(steps[0], files_of(folders[name]))
+            traits[name], rows = fit_chain(name, steps, rows, spared)
+            described[name] = by_subject(rows)
         people = paired(folders, described, seed)
         rows = [joined(take, f"{at:09}") for at, take in takes_of(people, described, seed)]
-        fusion, rows = fit_chain("fusion", recipe.fusion.steps, rows)
-        require_arrays("fusion", rows)
+        fusion, _ = fit_chain("fusion", recipe.fusion.steps, rows)
     return Fitted(recipe, workshop, traits, fusion, people)
 
 

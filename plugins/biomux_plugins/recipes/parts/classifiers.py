@@ -8,12 +8,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
 from biomux.sdk import Array, Classifier, Examples, Learned, State, Training
-
-
-def class_means(features: Array, labels: Array) -> Array:
-    members = (labels == np.arange(labels.max() + 1)[:, None]).astype(features.dtype)
-    means: Array = members @ features / members.sum(axis=1, keepdims=True)
-    return means
+from biomux_plugins.selection.ranking import class_means
 
 
 class RegularisedLda(Classifier):

@@ -27,3 +27,9 @@ class Graph(Step):
 class Network(Graph):
     epochs: PositiveInt = 30
     rate: PositiveFloat = 1e-3
+
+
+class Metric(Network):
+    """Trained as a triplet network."""
+
+    margin: PositiveFloat = 0.6

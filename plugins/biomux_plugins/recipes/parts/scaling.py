@@ -1,9 +1,10 @@
 """Steps that bring features to one scale."""
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from biomux.sdk import Array, Examples, Learned, State, Step, Training, unit
+from biomux_plugins.recipes.parts.classifiers import principal_axes
 
 
 class Rescale(Step):
@@ -48,3 +49,19 @@ class UnitLength(Step):
 
     def apply(self, value: Array, state: State) -> Array:
         return unit(value - state.arrays["mean"]).reshape(value.shape)
+
+
+class PrincipalComponents(Step):
+    """Keeps the directions in which the training vectors vary most."""
+
+    name = "principal-components"
+    keep: PositiveInt = 64
+
+    def fit(self, examples: Examples, training: Training) -> Learned:
+        features = examples.matrix
+        mean = features.mean(axis=0)
+        return Learned({"mean": mean, "axes": principal_axes(features - mean)[1][: self.keep]})
+
+    def apply(self, value: Array, state: State) -> Array:
+        components: Array = state.arrays["axes"] @ (value.ravel() - state.arrays["mean"])
+        return components
