@@ -13,7 +13,7 @@ def entry(key, position=""):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_any_sequence_of_writes_searches_like_a_plain_list(seed, monkeypatch):
-    monkeypatch.setattr(index_module, "BLOCK_ROWS", 16)
+    monkeypatch.setattr(index_module, "FIRST_BLOCK_ROWS", 4)
     random, index, held = np.random.default_rng(seed), KeyIndex("trait", 70), {}
     index.put([1], [(1, first := entry(np.ones(70)))])
     held[1] = [first]

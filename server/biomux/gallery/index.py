@@ -5,25 +5,36 @@ from collections.abc import Sequence
 import numpy as np
 
 from biomux.errors import NotConfigured
-from biomux.gallery.scans import ANY_POSITION, EVERY_POSITION, FREE, cosines_within, count_differing_signs
+from biomux.gallery.scans import (
+    ANY_POSITION,
+    EVERY_POSITION,
+    FREE,
+    TALLY_EVERY,
+    WORDS_A_PASS,
+    cosines_within,
+    count_differing_signs,
+)
 from biomux.gallery.values import Entry
 from biomux.sdk import Array
 
-BLOCK_ROWS = 32768
+FIRST_BLOCK_ROWS = 1024
+"""Each block is twice the last. A search takes the GIL again after every block, so they must be few."""
 MIN_RESCORED = 512
 RESCORED_SHARE = 0.002
 RESCORED_PER_RESULT = 8
+"""Above TALLY_EVERY, so that no sample can leave a search short of rows."""
 
 
 class _Block:
     """Rows never move, so a write never copies and a search needs no lock. Untouched pages cost no memory."""
 
-    def __init__(self, width: int) -> None:
-        self.keys = np.zeros((BLOCK_ROWS, width), np.int8)
-        self.signs = np.zeros((BLOCK_ROWS, -(-width // 64)), np.uint64)
-        self.scales = np.zeros(BLOCK_ROWS, np.float32)
-        self.subjects = np.zeros(BLOCK_ROWS, np.int64)
-        self.positions = np.zeros(BLOCK_ROWS, np.uint32)
+    def __init__(self, start: int, rows: int, width: int) -> None:
+        self.start = start
+        self.keys = np.zeros((rows, width), np.int8)
+        self.signs = np.zeros((_passes(width), WORDS_A_PASS, rows), np.uint64)
+        self.scales = np.zeros(rows, np.float32)
+        self.subjects = np.zeros(rows, np.int64)
+        self.positions = np.zeros(rows, np.uint32)
         self.used = 0
 
 
@@ -37,7 +48,8 @@ class KeyIndex:
         self.trait = trait
         self.size = 0
         self._width = width
-        self._blocks: list[_Block] = []
+        self._distance_type = np.promote_types(np.uint16, np.min_scalar_type(width + 1))
+        self._blocks = [_Block(0, FIRST_BLOCK_ROWS, width)]
         self._free_rows: list[int] = []
         self._position_codes = {"": ANY_POSITION}
         self._highest_subject = 0
@@ -63,13 +75,13 @@ class KeyIndex:
 
     def nearest(self, key: Array, position: str, count: int) -> tuple[Array, Array]:
         """Up to `count` subjects, the nearest first, and the cosine of each one's nearest key."""
-        blocks = [(block, np.empty(block.used, np.uint32)) for block in list(self._blocks)]
+        blocks = [(block, np.zeros(block.used, self._distance_type)) for block in list(self._blocks)]
         wanted = self._position_codes.get(position, ANY_POSITION) if position else EVERY_POSITION
         tally, probe_signs = np.zeros(self._width + 2, np.int64), _signs(self._checked(key[None]))[0]
         for block, distances in blocks:
             count_differing_signs(block.signs, probe_signs, wanted, block.positions, distances, tally)
         rescored = max(MIN_RESCORED, RESCORED_SHARE * self.size, RESCORED_PER_RESULT * count)
-        limit = min(int(np.searchsorted(tally.cumsum(), rescored)), self._width)
+        limit = min(int(np.searchsorted(tally.cumsum(), rescored / TALLY_EVERY)), self._width)
         probe = np.array(key, np.float32)
         found = [cosines_within(b.keys, b.scales, b.subjects, probe, far, limit) for b, far in blocks]
         subjects, cosines = map(np.concatenate, zip(*found, strict=True))
@@ -78,9 +90,10 @@ class KeyIndex:
         return subjects[best], cosines[best]
 
     def subjects(self) -> Array:
-        return np.setdiff1d(
-            np.concatenate([block.subjects[: block.used] for block in list(self._blocks)]), [0]
-        )
+        """The subject of each row in use."""
+        owners = np.concatenate([block.subjects[: block.used] for block in list(self._blocks)])
+        held: Array = owners[owners > 0]
+        return held
 
     def _checked(self, keys: Array) -> Array:
         if keys.shape[1] != self._width:
@@ -91,32 +104,40 @@ class KeyIndex:
 
     def _rows_of(self, subjects: Sequence[int]) -> dict[int, list[int]]:
         held: dict[int, list[int]] = {}
-        for number, block in enumerate(self._blocks if subjects else []):
+        for block in self._blocks if subjects else []:
             for row in np.flatnonzero(np.isin(block.subjects[: block.used], subjects)).tolist():
-                held.setdefault(int(block.subjects[row]), []).append(number * BLOCK_ROWS + row)
+                held.setdefault(int(block.subjects[row]), []).append(block.start + row)
         return held
 
     def _new_row(self) -> int:
-        if not self._free_rows and (not self._blocks or self._blocks[-1].used == BLOCK_ROWS):
-            self._blocks.append(_Block(self._width))
         self.size += 1
         if self._free_rows:
             return self._free_rows.pop()
-        self._blocks[-1].used += 1
-        return (len(self._blocks) - 1) * BLOCK_ROWS + self._blocks[-1].used - 1
+        last = self._blocks[-1]
+        if last.used == len(last.keys):
+            last = _Block(last.start + last.used, 2 * last.used, self._width)
+            self._blocks.append(last)
+        last.used += 1
+        return last.start + last.used - 1
 
     def _write(self, rows: Array, keys: Array, subjects: Array, positions: Array) -> None:
         scales = np.maximum(np.abs(keys).max(axis=1), 1e-12) / 127
         values, signs = np.rint(keys / scales[:, None]).astype(np.int8), _signs(keys)
-        for number in set((rows // BLOCK_ROWS).tolist()):
-            block = self._blocks[number]
-            chosen = rows // BLOCK_ROWS == number
-            at = rows[chosen] % BLOCK_ROWS
-            block.keys[at], block.signs[at], block.scales[at] = values[chosen], signs[chosen], scales[chosen]
+        for block in self._blocks:
+            chosen = (rows >= block.start) & (rows < block.start + block.used)
+            if not chosen.any():
+                continue
+            at = rows[chosen] - block.start
+            block.keys[at], block.scales[at] = values[chosen], scales[chosen]
+            block.signs[..., at] = np.moveaxis(signs[chosen], 0, -1)
             block.subjects[at], block.positions[at] = subjects[chosen], positions[chosen]
 
 
 def _signs(keys: Array) -> Array:
-    positive = np.zeros((len(keys), -(-keys.shape[1] // 64) * 64), bool)
+    positive = np.zeros((len(keys), _passes(keys.shape[1]) * WORDS_A_PASS * 64), bool)
     positive[:, : keys.shape[1]] = keys > 0
-    return np.packbits(positive, axis=1).view(np.uint64)
+    return np.packbits(positive, axis=1).view(np.uint64).reshape(len(keys), -1, WORDS_A_PASS)
+
+
+def _passes(width: int) -> int:
+    return -(-width // (WORDS_A_PASS * 64))

@@ -54,9 +54,8 @@ class Replica:
         return [found[number] for number in numbers if number in found]
 
     def sample(self, gallery: Gallery, count: int, seed: int) -> list[Subject]:
-        numbers = np.unique(
-            np.concatenate([[], *(index.subjects() for index in list(self.indexes.values()))])
-        )
+        owners = np.sort(np.concatenate([[], *(index.subjects() for index in list(self.indexes.values()))]))
+        numbers = owners[np.diff(owners, prepend=0) > 0]  # np.unique would hash, which is far slower here
         chosen = np.random.default_rng(seed).choice(numbers, min(count, len(numbers)), replace=False)
         return self.subjects(gallery, np.sort(chosen).astype(int).tolist())
 
