@@ -38,6 +38,9 @@ class Trials(NamedTuple):
     genuine: TraitScores
     impostor: TraitScores
 
+    def alone(self) -> tuple[Array, Array]:
+        return scoring.as_trials(self.genuine.scores), scoring.as_trials(self.impostor.scores)
+
 
 def measure() -> dict[str, Any]:
     return {
@@ -50,19 +53,14 @@ def measure() -> dict[str, Any]:
 
 def _two_traits(*traits: str) -> dict[str, float]:
     trials = [_trials(trait) for trait in traits]
-    alone = {
-        f"{t.genuine.trait}_fnmr": fnmr_at_fmr(*(scoring.as_trials(side.scores) for side in t), 1e-4)
-        for t in trials
-    }
+    alone = {f"{t.genuine.trait}_fnmr": fnmr_at_fmr(*t.alone(), 1e-4) for t in trials}
     return {**alone, "fused_fnmr": fnmr_at_fmr(*_fused(trials), 1e-4)}
 
 
 def _degraded(condition: str) -> dict[str, float]:
     trials = [_trials(trait, condition) for trait in HAND_AND_EYE]
     genuine, impostor = _fused(trials)
-    alone = {
-        t.genuine.trait: equal_error_rate(*(scoring.as_trials(side.scores) for side in t)) for t in trials
-    }
+    alone = {t.genuine.trait: equal_error_rate(*t.alone()) for t in trials}
     return {
         "eer": equal_error_rate(genuine, impostor),
         "fmr_at_score_4": float(np.mean(impostor >= 4)),

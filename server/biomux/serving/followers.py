@@ -1,4 +1,4 @@
-"""The worker processes beside the first, so that Python's lock is not the ceiling. The kernel shares out connections."""
+"""The worker processes beside the first, so that Python's lock is not the ceiling."""
 
 import asyncio
 import logging

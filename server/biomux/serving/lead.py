@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import secrets
 import socket
 import threading
 import time
@@ -15,7 +14,6 @@ from biomux.engine.engine import Engine
 from biomux.errors import AlreadyExists, NotConfigured
 from biomux.gallery.database import Database
 from biomux.gallery.values import DEFAULT_GALLERY, Policy
-from biomux.private_files import write_private
 from biomux.serving import Listening
 from biomux.serving.followers import Follower
 from biomux.serving.metrics_page import start_metrics_page
@@ -85,9 +83,8 @@ def _reserved_port(settings: Settings) -> Iterator[int]:
 def _set_up(worker: Worker) -> None:
     with suppress(AlreadyExists):
         worker.engine.store.galleries.create(DEFAULT_GALLERY, Policy())
-    if not worker.keys.names():
-        key = worker.keys.create(f"local-{secrets.token_hex(3)}")
-        write_private(worker.settings.data_dir / local_server.KEY_FILE, key + "\n")
+    if worker.settings.local_key:
+        worker.keys.keep_local(worker.settings.data_dir / local_server.KEY_FILE)
 
 
 def _keep_watch(engine: Engine, pause: float) -> None:
