@@ -118,22 +118,28 @@ class StreamOptions(_message.Message):
     CONTINUOUS_FIELD_NUMBER: _builtins.int
     EVERY_FRAME_FIELD_NUMBER: _builtins.int
     WINDOW_SECONDS_FIELD_NUMBER: _builtins.int
+    REQUIRE_BLINK_FIELD_NUMBER: _builtins.int
     continuous: _builtins.bool
     """Keeps the stream open, with one decision for each visit. The stated rate then holds per visit."""
     every_frame: _builtins.bool
     """For a recording: slows the sender down, where a live stream would skip to the newest frame."""
     window_seconds: _builtins.float
     """How long after a person appears the server stops waiting for a match. At most 60. Defaults to 5."""
+    require_blink: _builtins.bool
+    """No match is given until the face has blinked, and a visit that ends without a blink is SPOOF (NO_BLINK).
+    The gallery's face extractor must measure the eye aspect ratio, or the stream fails with BLINK_NOT_MEASURED.
+    """
     def __init__(
         self,
         *,
         continuous: _builtins.bool = ...,
         every_frame: _builtins.bool = ...,
         window_seconds: _builtins.float | None = ...,
+        require_blink: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_window_seconds", b"_window_seconds", "window_seconds", b"window_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_window_seconds", b"_window_seconds", "continuous", b"continuous", "every_frame", b"every_frame", "window_seconds", b"window_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_window_seconds", b"_window_seconds", "continuous", b"continuous", "every_frame", b"every_frame", "require_blink", b"require_blink", "window_seconds", b"window_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__window_seconds: _TypeAlias = _typing.Literal["window_seconds"]  # noqa: Y015
     _WhichOneofArgType__window_seconds: _TypeAlias = _typing.Literal["_window_seconds", b"_window_seconds"]  # noqa: Y015

@@ -89,9 +89,10 @@ class RecognitionService:
                 return response(interim=to_message(decisions_pb2.Interim, event))
             return response(decision=_decision(event))
 
-        start = partial(
-            self.engine.recognition, query, Streaming(options.continuous, **given(options, "window_seconds"))
+        streaming = Streaming(
+            options.continuous, require_blink=options.require_blink, **given(options, "window_seconds")
         )
+        start = partial(self.engine.recognition, query, streaming)
         await self.sessions.stream(
             operation, requests, context, start, respond, every_frame=options.every_frame
         )

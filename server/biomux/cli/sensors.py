@@ -22,6 +22,7 @@ from biomux_client import Capture, Interim
 @click.option("--enroll", metavar="SUBJECT", help="Enrol instead of identifying.")
 @click.option("--continuous", is_flag=True, help="Go on, with one decision for each visit.")
 @click.option("--each-face", is_flag=True, help="Answer for every face in view.")
+@click.option("--require-blink", is_flag=True, help="Match only a face that has blinked.")
 @click.option(
     "--seconds",
     type=float,
@@ -37,6 +38,7 @@ def stream(
     enroll: str | None,
     continuous: bool,
     each_face: bool,
+    require_blink: bool,
     seconds: float,
     gallery: str,
     rate: float | None,
@@ -48,11 +50,14 @@ def stream(
         raise click.UsageError(
             "--enroll goes with neither --verify nor --continuous, and --each-face only identifies."
         )
+    if require_blink and enroll is not None:
+        raise click.UsageError("--require-blink does not go with --enroll.")
     source, recorded = _open(**sensors)
     shared: dict[str, Any] = {"gallery": gallery, "every_frame": recorded}
     deciding: dict[str, Any] = shared | {
         "continuous": continuous,
         "window_seconds": seconds,
+        "require_blink": require_blink,
         "explain": explain,
     }
     succeeded, last_advice = False, ""

@@ -11,10 +11,12 @@ from biomux.engine.results import CaptureReport, Decision, Interim, Liveness, Ou
 from biomux.engine.scene import Scene
 from biomux.engine.system import Sample, System
 from biomux.engine.visits import Visit
-from biomux.errors import Unusable
+from biomux.errors import InvalidRequest, Unusable
 from biomux.evidence.thresholds import look_cost
+from biomux.sdk import EYE_ASPECT_RATIO
 
 _NOTHING_SENT = ("NO_CAPTURE", "Nothing was captured.")
+_BLINKING_TRAIT = "face"
 
 
 class Recognition:
@@ -32,6 +34,7 @@ class Recognition:
         self._system = current_system()
         self._question = question
         self._streaming = streaming
+        self._needs_blink = bool(streaming and streaming.require_blink)
         self._make_token = make_token
         each_face = question.query.each_face
         self._per_visit = each_face or bool(streaming and streaming.continuous)
@@ -62,7 +65,7 @@ class Recognition:
             )
             if overdue or visit.surely_spoofed:
                 decisions.append(self._conclude(visit))
-            elif visit.has_news and visit.surely_live:
+            elif visit.has_news and visit.surely_live and (visit.blinked or not self._needs_blink):
                 decision = self._decide(visit, final=False)
                 progress = decision if visit is self._scene.current else progress
                 if decision.outcome is Outcome.MATCH:
@@ -95,6 +98,8 @@ class Recognition:
             self._observer.forget_audio()
 
     def _take(self, sightings: Sequence[Sighting]) -> None:
+        if self._needs_blink:
+            _require_eye_ratios(sightings)
         self._reports += reports(sightings)
         if self._scene.add(sightings) and self._streaming:
             self._observer.forget_audio()
@@ -140,7 +145,10 @@ class Recognition:
                 (refusals[0].reason_code, refusals[0].reason) if refusals else (lack.reason, lack.message)
             )
             decision = Decision(Outcome.UNUSABLE, code, reason)
-        return replace(decision, liveness=visit.liveness, captures=captures, box=visit.box)
+        liveness = Liveness.SPOOF if decision.outcome is Outcome.SPOOF else visit.liveness
+        if self._needs_blink and visit.blinked and liveness is Liveness.NOT_CHECKED:
+            liveness = Liveness.LIVE
+        return replace(decision, liveness=liveness, captures=captures, box=visit.box)
 
     def _answer(self, visit: Visit, *, final: bool) -> Decision:
         if visit.liveness is Liveness.SPOOF:
@@ -148,8 +156,11 @@ class Recognition:
         if not visit.pools:
             raise Unusable(*_NOTHING_SENT)
         system = self._current_system() if self._streaming else self._system
-        if missing := set(system.gallery.policy.required_traits) - {pool.slot.trait for pool in visit.pools}:
+        required = {*system.gallery.policy.required_traits, *[_BLINKING_TRAIT] * self._needs_blink}
+        if missing := required - {pool.slot.trait for pool in visit.pools}:
             raise Unusable("TRAIT_MISSING", f"Also present: {', '.join(sorted(missing)).replace('_', ' ')}.")
+        if self._needs_blink and not visit.blinked:
+            return Decision(Outcome.SPOOF, "NO_BLINK", "No blink was seen. Look at the camera and blink.")
         samples = system.samples([(pool.slot, pool.templates) for pool in visit.pools])
         # Unless each visit is a search of its own, a change of person does not renew the stream's rate.
         cost = look_cost(visit.looks if self._per_visit else self._looks, final=final)
@@ -158,3 +169,13 @@ class Recognition:
         if self._make_token and (final or decision.outcome is Outcome.MATCH):
             return replace(decision, feedback_token=self._make_token(system, samples))
         return decision
+
+
+def _require_eye_ratios(sightings: Sequence[Sighting]) -> None:
+    faces = [each.template for each in sightings if each.template and each.slot.trait == _BLINKING_TRAIT]
+    if any(EYE_ASPECT_RATIO not in face.measures for face in faces):
+        raise InvalidRequest(
+            "BLINK_NOT_MEASURED",
+            "This gallery's face extractor does not measure the eye aspect ratio, so it can't see a blink. "
+            "Leave require_blink off, or use a gallery on a bundle with the active-shape step, such as oembas.",
+        )

@@ -61,6 +61,7 @@ class Query:
 class Streaming:
     continuous: bool = False
     window_seconds: float = 5.0
+    require_blink: bool = False
 
     def __post_init__(self) -> None:
         _require(

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from biomux.engine.observer import Sighting
 from biomux.engine.results import CaptureReport, Liveness
 from biomux.engine.system import same_capture
-from biomux.sdk import Box, Slot, Template
+from biomux.evidence.blinks import BLINK_FRAMES, has_blink
+from biomux.sdk import EYE_ASPECT_RATIO, Box, Slot, Template
 
 POOL_SIZE = 5
 RECENCY_BONUS = 0.02
@@ -24,6 +25,8 @@ class Pool:
         self.slot = slot
         self.live_odds = 0.0
         self.live_checks = 0
+        self.blinked = False
+        self._eye_ratios: deque[float] = deque(maxlen=BLINK_FRAMES)
         self._kept: list[Template] = []
         self._draft: list[Template] = []
         self._seen: deque[Template] = deque(maxlen=REMEMBERED_CAPTURES)
@@ -34,6 +37,9 @@ class Pool:
 
     def add(self, template: Template, sighting: Sighting) -> bool:
         """False for a repeat of an earlier capture, which is no new evidence."""
+        if EYE_ASPECT_RATIO in template.measures and not self.blinked:
+            self._eye_ratios.append(template.measures[EYE_ASPECT_RATIO])
+            self.blinked = has_blink(list(self._eye_ratios))
         repeat = any(same_capture(template, seen) for seen in self._seen)
         if not repeat and sighting.live_odds is not None:
             self.live_odds += sighting.live_odds
@@ -68,6 +74,10 @@ class Visit:
 
     def pools_at(self, slot: Slot) -> list[Pool]:
         return [pool for pool in self.pools if pool.slot == slot]
+
+    @property
+    def blinked(self) -> bool:
+        return any(pool.blinked for pool in self.pools)
 
     @property
     def liveness(self) -> Liveness:
