@@ -134,13 +134,42 @@ def delete_subject(subject: str, *, gallery: str = DEFAULT, request_id: str = ""
     return Call("DeleteSubject", request, lambda _: None)
 
 
+def unlock_subject(subject: str, *, gallery: str = DEFAULT) -> Call[None]:
+    return Call(
+        "UnlockSubject", subjects.UnlockSubjectRequest(name=_subject(gallery, subject)), lambda _: None
+    )
+
+
+def find_duplicates(
+    *, gallery: str = DEFAULT, false_positive_rate: float | None = None, page_size: int = 20
+) -> Call[Sequence[subjects.FindDuplicatesResponse]]:
+    """Yields the reply for each page of subjects, so that a caller can show progress."""
+    request = subjects.FindDuplicatesRequest(
+        parent=_gallery(gallery), false_positive_rate=false_positive_rate, page_size=page_size
+    )
+    return Call("FindDuplicates", request, lambda reply: [reply])
+
+
+def merge_subjects(
+    subject: str, duplicate: str, *, gallery: str = DEFAULT, force: bool = False, request_id: str = ""
+) -> Call[subjects.Subject]:
+    """`subject` stays, and `duplicate` goes."""
+    request = subjects.MergeSubjectsRequest(
+        name=_subject(gallery, subject),
+        duplicate=duplicate,
+        force=force,
+        request_id=request_id or uuid.uuid4().hex,
+    )
+    return Call("MergeSubjects", request)
+
+
 def export_records(subject: str, record_format: str, *, gallery: str = DEFAULT) -> Call[Sequence[Capture]]:
     request = subjects.ExportRecordsRequest(name=_subject(gallery, subject), format=record_format)
     return Call("ExportRecords", request, attrgetter("records"))
 
 
 def create_gallery(gallery: str, **settings: Any) -> Call[galleries.Gallery]:
-    """Settings: skip_liveness, required_traits, allow_voice_alone, fuser, bundle."""
+    """Settings are the fields of `Gallery`, such as skip_liveness, required_traits and expire_days."""
     return Call(
         "CreateGallery",
         galleries.CreateGalleryRequest(gallery_id=gallery, gallery=galleries.Gallery(**settings)),

@@ -11,6 +11,7 @@ from typing import Any
 
 import grpc
 
+from biomux_client.errors import CallError
 from biomux_client.v1.galleries_pb2_grpc import GalleryServiceStub
 from biomux_client.v1.recognition_pb2_grpc import RecognitionServiceStub
 from biomux_client.v1.subjects_pb2_grpc import SubjectServiceStub
@@ -54,26 +55,34 @@ class Connection:
         api_key: str | None = None,
         *,
         tls_ca: str | os.PathLike[str] | None = None,
+        tls_client_cert: str | os.PathLike[str] | None = None,
+        tls_client_key: str | os.PathLike[str] | None = None,
         timeout: float | None = 60,
         connections: int = 1,
     ) -> None:
-        """The first three default to BIOMUX_SERVER, BIOMUX_API_KEY and BIOMUX_TLS_CA.
+        """All but `timeout` default to variables: BIOMUX_SERVER, BIOMUX_API_KEY, BIOMUX_TLS_CA and so on.
 
-        TLS is used for every address but loopback, and there too if `tls_ca` is given.
+        TLS is used for every address but loopback, and there too if a `tls_` file is given.
+        The client's certificate and key are for a server that asks for mutual TLS.
         `timeout` is the deadline of each unary call, in seconds.
         Calls take turns among `connections`. One connection reaches one of a server's workers.
         """
         self.address = address or os.environ.get("BIOMUX_SERVER") or DEFAULT_ADDRESS
         self.timeout = timeout
         api_key = api_key or os.environ.get("BIOMUX_API_KEY")
-        tls_ca = tls_ca or os.environ.get("BIOMUX_TLS_CA")
+        files = {"CA": tls_ca, "CLIENT_KEY": tls_client_key, "CLIENT_CERT": tls_client_cert}
+        paths = [path or os.environ.get(f"BIOMUX_TLS_{name}") for name, path in files.items()]
+        if bool(paths[1]) != bool(paths[2]):
+            raise CallError(
+                grpc.StatusCode.INVALID_ARGUMENT, "BAD_TLS", "Set both tls_client_cert and tls_client_key."
+            )
         self._metadata = (("authorization", f"Bearer {api_key.strip()}"),) if api_key else ()
         local = is_loopback(self.address.rpartition(":")[0])
         options = [*_OPTIONS, ("grpc.enable_http_proxy", int(not local))]
-        if local and not tls_ca:
+        if local and not any(paths):
             connect = partial(self._grpc.insecure_channel, self.address, options)
         else:
-            credentials = grpc.ssl_channel_credentials(Path(tls_ca).read_bytes() if tls_ca else None)
+            credentials = grpc.ssl_channel_credentials(*(Path(p).read_bytes() if p else None for p in paths))
             connect = partial(self._grpc.secure_channel, self.address, credentials, options)
         self._channels: list[Any] = [connect() for _ in range(connections)]
         self._turns = itertools.cycle([_rpcs(channel) for channel in self._channels])

@@ -51,3 +51,7 @@ class Unauthenticated(BiomuxError):
 
 class TimedOut(BiomuxError):
     """The caller went silent."""
+
+
+class Forbidden(BiomuxError):
+    """The key is valid, but its role or its galleries don't allow the call."""

@@ -31,17 +31,25 @@ class Settings(BaseModel):
 
     data_dir: UserPath = Field(default_factory=lambda: user_data_path("biomux"))
     models_dir: UserPath = Field(default_factory=lambda: user_cache_path("biomux") / "models")
+    previous_models_dir: UserPath | None = None
     bundles_dir: UserPath | None = None
     plugins: Names | None = None
 
     server: str | None = None
     api_key: str | None = Field(default=None, repr=False)
     tls_ca: UserPath | None = None
+    tls_client_cert: UserPath | None = None
+    tls_client_key: UserPath | None = None
 
     host: str = "127.0.0.1"
     port: Port = 50051
     tls_cert: UserPath | None = None
     tls_key: UserPath | None = None
+    tls_client_ca: UserPath | None = None
+    local_key: bool = True
+    audit_days: Annotated[float, Field(gt=0)] = 365
+    max_streams_per_key: Count = 256
+    max_stream_captures: Count = 200_000
     metrics_host: str = "127.0.0.1"
     metrics_port: Port = 9464
     workers: Count = max(1, CORES // 2) if sys.platform == "linux" else 1
@@ -53,6 +61,7 @@ class Settings(BaseModel):
     redis_url: str | None = Field(default=None, repr=False)
     template_cache_mb: Count = 64
     triton: str | None = None
+    previous_triton: str | None = None
     triton_ca: UserPath | None = None
     watch_seconds: Annotated[float, Field(gt=0)] = 60
 

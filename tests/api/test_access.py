@@ -28,7 +28,7 @@ def test_a_call_needs_a_valid_key(server):
 
 
 def test_a_new_key_works_at_once_and_a_revoked_one_stops(server):
-    key = biomux("keys", "create", "door", "--json", server=server).json["key"]
+    key = biomux("keys", "create", "door", "--role", "integrator", "--json", server=server).json["key"]
     assert key.encode() not in b"".join(path.read_bytes() for path in server.data_dir.glob("biomux.db*"))
 
     def is_refused():

@@ -33,7 +33,7 @@ class _OutcomeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Outcome.Value
     OUTCOME_NO_MATCH: _Outcome.ValueType  # 2
     """The captures were compared, and nobody matched."""
     OUTCOME_UNUSABLE: _Outcome.ValueType  # 3
-    """Nothing could be compared. The reason says what to do."""
+    """Nothing could be compared, or a search had to leave subjects out. The reason says what to do."""
     OUTCOME_SPOOF: _Outcome.ValueType  # 4
     """A liveness check failed, whatever the other traits say."""
 
@@ -47,7 +47,7 @@ OUTCOME_MATCH: Outcome.ValueType  # 1
 OUTCOME_NO_MATCH: Outcome.ValueType  # 2
 """The captures were compared, and nobody matched."""
 OUTCOME_UNUSABLE: Outcome.ValueType  # 3
-"""Nothing could be compared. The reason says what to do."""
+"""Nothing could be compared, or a search had to leave subjects out. The reason says what to do."""
 OUTCOME_SPOOF: Outcome.ValueType  # 4
 """A liveness check failed, whatever the other traits say."""
 Global___Outcome: _TypeAlias = Outcome  # noqa: Y015
@@ -82,7 +82,7 @@ Global___Liveness: _TypeAlias = Liveness  # noqa: Y015
 
 @_typing.final
 class Decision(_message.Message):
-    """A final answer about one person."""
+    """A final answer about one person. A sensor's key gets no scores, candidates, calibration or token."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -35,6 +35,11 @@ class Gallery(_message.Message):
     SUBJECT_COUNT_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
+    EXPIRE_DAYS_FIELD_NUMBER: _builtins.int
+    SKIP_LOCKOUT_FIELD_NUMBER: _builtins.int
+    SLOW_AFTER_FAILURES_FIELD_NUMBER: _builtins.int
+    FIRST_WAIT_SECONDS_FIELD_NUMBER: _builtins.int
+    LOCK_AFTER_FAILURES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """"galleries/ID"."""
     skip_liveness: _builtins.bool
@@ -51,6 +56,16 @@ class Gallery(_message.Message):
     """Output only."""
     revision: _builtins.int
     """Output only: rises with every enrolment and deletion."""
+    expire_days: _builtins.float
+    """Erases a subject this many days after their latest enrolment. Defaults to never."""
+    skip_lockout: _builtins.bool
+    """Counts no failed verifications, as measuring error rates needs."""
+    slow_after_failures: _builtins.int
+    """After this many failed verifications of a subject in a row, the next must wait. Defaults to 5."""
+    first_wait_seconds: _builtins.float
+    """The first such wait. It doubles with each further failure. Defaults to 30."""
+    lock_after_failures: _builtins.int
+    """After this many, verification is refused until UnlockSubject. Defaults to 10."""
     @_builtins.property
     def required_traits(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Traits that every probe must bring. Each must agree with the match at score 2 or more."""
@@ -71,10 +86,15 @@ class Gallery(_message.Message):
         subject_count: _builtins.int = ...,
         revision: _builtins.int = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
+        expire_days: _builtins.float = ...,
+        skip_lockout: _builtins.bool = ...,
+        slow_after_failures: _builtins.int = ...,
+        first_wait_seconds: _builtins.float = ...,
+        lock_after_failures: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_voice_alone", b"allow_voice_alone", "bundle", b"bundle", "create_time", b"create_time", "fuser", b"fuser", "name", b"name", "required_traits", b"required_traits", "revision", b"revision", "skip_liveness", b"skip_liveness", "subject_count", b"subject_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_voice_alone", b"allow_voice_alone", "bundle", b"bundle", "create_time", b"create_time", "expire_days", b"expire_days", "first_wait_seconds", b"first_wait_seconds", "fuser", b"fuser", "lock_after_failures", b"lock_after_failures", "name", b"name", "required_traits", b"required_traits", "revision", b"revision", "skip_liveness", b"skip_liveness", "skip_lockout", b"skip_lockout", "slow_after_failures", b"slow_after_failures", "subject_count", b"subject_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

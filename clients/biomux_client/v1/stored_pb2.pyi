@@ -127,3 +127,105 @@ class StoredProbe(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___StoredProbe: _TypeAlias = StoredProbe  # noqa: Y015
+
+@_typing.final
+class ExportedRecord(_message.Message):
+    """One record of the file that `biomux export` writes: the gallery, each subject, then the count."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GALLERY_FIELD_NUMBER: _builtins.int
+    SUBJECT_FIELD_NUMBER: _builtins.int
+    SUBJECT_COUNT_FIELD_NUMBER: _builtins.int
+    subject_count: _builtins.int
+    """The last record."""
+    @_builtins.property
+    def gallery(self) -> Global___ExportedGallery:
+        """The first record."""
+
+    @_builtins.property
+    def subject(self) -> Global___ExportedSubject:
+        """Every record in between."""
+
+    def __init__(
+        self,
+        *,
+        gallery: Global___ExportedGallery | None = ...,
+        subject: Global___ExportedSubject | None = ...,
+        subject_count: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["gallery", b"gallery", "record", b"record", "subject", b"subject", "subject_count", b"subject_count"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["gallery", b"gallery", "record", b"record", "subject", b"subject", "subject_count", b"subject_count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_record: _TypeAlias = _typing.Literal["gallery", "subject", "subject_count"]  # noqa: Y015
+    _WhichOneofArgType_record: _TypeAlias = _typing.Literal["record", b"record"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_record) -> _WhichOneofReturnType_record | None: ...
+
+Global___ExportedRecord: _TypeAlias = ExportedRecord  # noqa: Y015
+
+@_typing.final
+class ExportedGallery(_message.Message):
+    """A gallery without its subjects."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    POLICY_FIELD_NUMBER: _builtins.int
+    CURVES_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The gallery's id."""
+    policy: _builtins.str
+    """Its settings, as JSON."""
+    curves: _builtins.str
+    """Its own curves by space, as JSON."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        policy: _builtins.str = ...,
+        curves: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["curves", b"curves", "name", b"name", "policy", b"policy"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportedGallery: _TypeAlias = ExportedGallery  # noqa: Y015
+
+@_typing.final
+class ExportedSubject(_message.Message):
+    """One subject."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    CREATE_TIME_FIELD_NUMBER: _builtins.int
+    ENROL_TIME_FIELD_NUMBER: _builtins.int
+    TEMPLATES_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The subject's id."""
+    create_time: _builtins.float
+    """The first enrolment, in seconds since 1970."""
+    enrol_time: _builtins.float
+    """The latest enrolment, in seconds since 1970."""
+    @_builtins.property
+    def templates(self) -> Global___StoredTemplates:
+        """All that the subject has."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        create_time: _builtins.float = ...,
+        enrol_time: _builtins.float = ...,
+        templates: Global___StoredTemplates | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["templates", b"templates"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "enrol_time", b"enrol_time", "name", b"name", "templates", b"templates"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportedSubject: _TypeAlias = ExportedSubject  # noqa: Y015

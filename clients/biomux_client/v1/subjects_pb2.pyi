@@ -60,10 +60,17 @@ class Subject(_message.Message):
     ID_FIELD_NUMBER: _builtins.int
     TEMPLATES_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
+    EXPIRE_TIME_FIELD_NUMBER: _builtins.int
+    FAILED_VERIFICATIONS_FIELD_NUMBER: _builtins.int
+    LOCKED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """"galleries/GALLERY/subjects/ID"."""
     id: _builtins.str
     """The id as it was enrolled."""
+    failed_verifications: _builtins.int
+    """Since the last successful one."""
+    locked: _builtins.bool
+    """Verification is refused until UnlockSubject."""
     @_builtins.property
     def templates(self) -> _containers.RepeatedCompositeFieldContainer[Global___TemplateInfo]:
         """The oldest first."""
@@ -72,6 +79,10 @@ class Subject(_message.Message):
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """When the subject was first enrolled."""
 
+    @_builtins.property
+    def expire_time(self) -> _timestamp_pb2.Timestamp:
+        """When the subject will be erased, in a gallery with `expire_days`."""
+
     def __init__(
         self,
         *,
@@ -79,10 +90,13 @@ class Subject(_message.Message):
         id: _builtins.str = ...,
         templates: _abc.Iterable[Global___TemplateInfo] | None = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
+        expire_time: _timestamp_pb2.Timestamp | None = ...,
+        failed_verifications: _builtins.int = ...,
+        locked: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "expire_time", b"expire_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "id", b"id", "name", b"name", "templates", b"templates"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "expire_time", b"expire_time", "failed_verifications", b"failed_verifications", "id", b"id", "locked", b"locked", "name", b"name", "templates", b"templates"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -98,6 +112,7 @@ class TemplateInfo(_message.Message):
     POSITION_FIELD_NUMBER: _builtins.int
     SPACE_FIELD_NUMBER: _builtins.int
     QUALITY_FIELD_NUMBER: _builtins.int
+    OUTDATED_FIELD_NUMBER: _builtins.int
     trait: _builtins.str
     """The trait's name."""
     position: _builtins.str
@@ -106,6 +121,8 @@ class TemplateInfo(_message.Message):
     """The extractor, its version and its model. Different spaces are never compared."""
     quality: _builtins.float
     """From 0 to 1."""
+    outdated: _builtins.bool
+    """The server now extracts this trait into another space, so the subject must enrol it again."""
     def __init__(
         self,
         *,
@@ -113,10 +130,11 @@ class TemplateInfo(_message.Message):
         position: _builtins.str = ...,
         space: _builtins.str = ...,
         quality: _builtins.float = ...,
+        outdated: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["position", b"position", "quality", b"quality", "space", b"space", "trait", b"trait"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["outdated", b"outdated", "position", b"position", "quality", b"quality", "space", b"space", "trait", b"trait"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -138,7 +156,7 @@ class EnrollConfig(_message.Message):
     subject: _builtins.str
     """Required: up to 256 characters of any script, with no control characters and no space at either end."""
     request_id: _builtins.str
-    """Any unique text. For a day, an enrolment sent again with it is not applied again."""
+    """Unique, such as a UUID. For a day, an enrolment sent again with it is not applied again."""
     replace: _builtins.bool
     """Drops the subject's templates of the traits and positions sent. Otherwise the new must match them."""
     unless_known: _builtins.bool
@@ -413,7 +431,7 @@ class DeleteSubjectRequest(_message.Message):
     name: _builtins.str
     """Required: "galleries/GALLERY/subjects/ID"."""
     request_id: _builtins.str
-    """Any unique text. For a day, a deletion sent again with it succeeds and is not applied again."""
+    """Unique, such as a UUID. For a day, a deletion sent again with it succeeds and is not applied again."""
     def __init__(
         self,
         *,
@@ -477,3 +495,161 @@ class ExportRecordsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ExportRecordsResponse: _TypeAlias = ExportRecordsResponse  # noqa: Y015
+
+@_typing.final
+class UnlockSubjectRequest(_message.Message):
+    """Names a subject."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Required: "galleries/GALLERY/subjects/ID"."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UnlockSubjectRequest: _TypeAlias = UnlockSubjectRequest  # noqa: Y015
+
+@_typing.final
+class FindDuplicatesRequest(_message.Message):
+    """Asks for the duplicates of a page of subjects."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    FALSE_POSITIVE_RATE_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """"galleries/ID". Defaults to "galleries/default"."""
+    false_positive_rate: _builtins.float
+    """The accepted chance that a subject is paired with a stranger. Defaults to 1e-3."""
+    page_size: _builtins.int
+    """How many subjects to search with. At most 1,000. Defaults to 100."""
+    page_token: _builtins.str
+    """From the previous page."""
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        false_positive_rate: _builtins.float | None = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_false_positive_rate", b"_false_positive_rate", "false_positive_rate", b"false_positive_rate"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_false_positive_rate", b"_false_positive_rate", "false_positive_rate", b"false_positive_rate", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__false_positive_rate: _TypeAlias = _typing.Literal["false_positive_rate"]  # noqa: Y015
+    _WhichOneofArgType__false_positive_rate: _TypeAlias = _typing.Literal["_false_positive_rate", b"_false_positive_rate"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__false_positive_rate) -> _WhichOneofReturnType__false_positive_rate | None: ...
+
+Global___FindDuplicatesRequest: _TypeAlias = FindDuplicatesRequest  # noqa: Y015
+
+@_typing.final
+class FindDuplicatesResponse(_message.Message):
+    """The duplicates of a page of subjects."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    DUPLICATES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    SUBJECT_COUNT_FIELD_NUMBER: _builtins.int
+    UNCHECKED_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    subject_count: _builtins.int
+    """How many subjects this page covers."""
+    @_builtins.property
+    def duplicates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Duplicate]:
+        """In order of id. A pair usually comes twice in all, once from each side."""
+
+    @_builtins.property
+    def unchecked(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ids of those among them who have no template that this server can compare."""
+
+    def __init__(
+        self,
+        *,
+        duplicates: _abc.Iterable[Global___Duplicate] | None = ...,
+        next_page_token: _builtins.str = ...,
+        subject_count: _builtins.int = ...,
+        unchecked: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["duplicates", b"duplicates", "next_page_token", b"next_page_token", "subject_count", b"subject_count", "unchecked", b"unchecked"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindDuplicatesResponse: _TypeAlias = FindDuplicatesResponse  # noqa: Y015
+
+@_typing.final
+class Duplicate(_message.Message):
+    """Two subjects who are likely one person."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SUBJECT_FIELD_NUMBER: _builtins.int
+    CANDIDATE_FIELD_NUMBER: _builtins.int
+    subject: _builtins.str
+    """The id of the subject whose templates were searched with."""
+    @_builtins.property
+    def candidate(self) -> _decisions_pb2.Candidate:
+        """The other, with each trait's evidence."""
+
+    def __init__(
+        self,
+        *,
+        subject: _builtins.str = ...,
+        candidate: _decisions_pb2.Candidate | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["candidate", b"candidate"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidate", b"candidate", "subject", b"subject"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Duplicate: _TypeAlias = Duplicate  # noqa: Y015
+
+@_typing.final
+class MergeSubjectsRequest(_message.Message):
+    """Merges two subjects of one gallery."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    DUPLICATE_FIELD_NUMBER: _builtins.int
+    FORCE_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Required: the subject who stays, "galleries/GALLERY/subjects/ID"."""
+    duplicate: _builtins.str
+    """Required: the id of the subject who goes."""
+    force: _builtins.bool
+    """Merges even if templates of one trait and position don't match."""
+    request_id: _builtins.str
+    """Unique, such as a UUID. For a day, a merge sent again with it succeeds and is not applied again."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        duplicate: _builtins.str = ...,
+        force: _builtins.bool = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["duplicate", b"duplicate", "force", b"force", "name", b"name", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MergeSubjectsRequest: _TypeAlias = MergeSubjectsRequest  # noqa: Y015

@@ -66,6 +66,21 @@ class SubjectServiceStub:
                 request_serializer=biomux_dot_v1_dot_subjects__pb2.ExportRecordsRequest.SerializeToString,
                 response_deserializer=biomux_dot_v1_dot_subjects__pb2.ExportRecordsResponse.FromString,
                 _registered_method=True)
+        self.UnlockSubject = channel.unary_unary(
+                '/biomux.v1.SubjectService/UnlockSubject',
+                request_serializer=biomux_dot_v1_dot_subjects__pb2.UnlockSubjectRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
+        self.FindDuplicates = channel.unary_unary(
+                '/biomux.v1.SubjectService/FindDuplicates',
+                request_serializer=biomux_dot_v1_dot_subjects__pb2.FindDuplicatesRequest.SerializeToString,
+                response_deserializer=biomux_dot_v1_dot_subjects__pb2.FindDuplicatesResponse.FromString,
+                _registered_method=True)
+        self.MergeSubjects = channel.unary_unary(
+                '/biomux.v1.SubjectService/MergeSubjects',
+                request_serializer=biomux_dot_v1_dot_subjects__pb2.MergeSubjectsRequest.SerializeToString,
+                response_deserializer=biomux_dot_v1_dot_subjects__pb2.Subject.FromString,
+                _registered_method=True)
 
 
 class SubjectServiceServicer:
@@ -114,6 +129,27 @@ class SubjectServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def UnlockSubject(self, request, context):
+        """Forgets a subject's failed verifications.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindDuplicates(self, request, context):
+        """Searches the gallery with each subject of a page, for others who are likely the same person.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MergeSubjects(self, request, context):
+        """Moves one subject's templates to another, and erases the first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_SubjectServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -146,6 +182,21 @@ def add_SubjectServiceServicer_to_server(servicer, server):
                     servicer.ExportRecords,
                     request_deserializer=biomux_dot_v1_dot_subjects__pb2.ExportRecordsRequest.FromString,
                     response_serializer=biomux_dot_v1_dot_subjects__pb2.ExportRecordsResponse.SerializeToString,
+            ),
+            'UnlockSubject': grpc.unary_unary_rpc_method_handler(
+                    servicer.UnlockSubject,
+                    request_deserializer=biomux_dot_v1_dot_subjects__pb2.UnlockSubjectRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'FindDuplicates': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindDuplicates,
+                    request_deserializer=biomux_dot_v1_dot_subjects__pb2.FindDuplicatesRequest.FromString,
+                    response_serializer=biomux_dot_v1_dot_subjects__pb2.FindDuplicatesResponse.SerializeToString,
+            ),
+            'MergeSubjects': grpc.unary_unary_rpc_method_handler(
+                    servicer.MergeSubjects,
+                    request_deserializer=biomux_dot_v1_dot_subjects__pb2.MergeSubjectsRequest.FromString,
+                    response_serializer=biomux_dot_v1_dot_subjects__pb2.Subject.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -311,6 +362,87 @@ class SubjectService:
             '/biomux.v1.SubjectService/ExportRecords',
             biomux_dot_v1_dot_subjects__pb2.ExportRecordsRequest.SerializeToString,
             biomux_dot_v1_dot_subjects__pb2.ExportRecordsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UnlockSubject(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/biomux.v1.SubjectService/UnlockSubject',
+            biomux_dot_v1_dot_subjects__pb2.UnlockSubjectRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindDuplicates(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/biomux.v1.SubjectService/FindDuplicates',
+            biomux_dot_v1_dot_subjects__pb2.FindDuplicatesRequest.SerializeToString,
+            biomux_dot_v1_dot_subjects__pb2.FindDuplicatesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MergeSubjects(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/biomux.v1.SubjectService/MergeSubjects',
+            biomux_dot_v1_dot_subjects__pb2.MergeSubjectsRequest.SerializeToString,
+            biomux_dot_v1_dot_subjects__pb2.Subject.FromString,
             options,
             channel_credentials,
             insecure,

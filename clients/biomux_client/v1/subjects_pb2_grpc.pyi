@@ -46,6 +46,12 @@ class SubjectServiceStub:
     """Erases a subject."""
     ExportRecords: _grpc.UnaryUnaryMultiCallable[_subjects_pb2.ExportRecordsRequest, _subjects_pb2.ExportRecordsResponse]
     """Writes a subject's templates in a standard format."""
+    UnlockSubject: _grpc.UnaryUnaryMultiCallable[_subjects_pb2.UnlockSubjectRequest, _empty_pb2.Empty]
+    """Forgets a subject's failed verifications."""
+    FindDuplicates: _grpc.UnaryUnaryMultiCallable[_subjects_pb2.FindDuplicatesRequest, _subjects_pb2.FindDuplicatesResponse]
+    """Searches the gallery with each subject of a page, for others who are likely the same person."""
+    MergeSubjects: _grpc.UnaryUnaryMultiCallable[_subjects_pb2.MergeSubjectsRequest, _subjects_pb2.Subject]
+    """Moves one subject's templates to another, and erases the first."""
 
 @_typing.type_check_only
 class SubjectServiceAsyncStub(SubjectServiceStub):
@@ -64,6 +70,12 @@ class SubjectServiceAsyncStub(SubjectServiceStub):
     """Erases a subject."""
     ExportRecords: _aio.UnaryUnaryMultiCallable[_subjects_pb2.ExportRecordsRequest, _subjects_pb2.ExportRecordsResponse]  # type: ignore[assignment]
     """Writes a subject's templates in a standard format."""
+    UnlockSubject: _aio.UnaryUnaryMultiCallable[_subjects_pb2.UnlockSubjectRequest, _empty_pb2.Empty]  # type: ignore[assignment]
+    """Forgets a subject's failed verifications."""
+    FindDuplicates: _aio.UnaryUnaryMultiCallable[_subjects_pb2.FindDuplicatesRequest, _subjects_pb2.FindDuplicatesResponse]  # type: ignore[assignment]
+    """Searches the gallery with each subject of a page, for others who are likely the same person."""
+    MergeSubjects: _aio.UnaryUnaryMultiCallable[_subjects_pb2.MergeSubjectsRequest, _subjects_pb2.Subject]  # type: ignore[assignment]
+    """Moves one subject's templates to another, and erases the first."""
 
 class SubjectServiceServicer(metaclass=_abc_1.ABCMeta):
     """Manages who is enrolled. An acknowledged change holds for every later call."""
@@ -115,5 +127,29 @@ class SubjectServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_subjects_pb2.ExportRecordsResponse, _abc.Awaitable[_subjects_pb2.ExportRecordsResponse]]:
         """Writes a subject's templates in a standard format."""
+
+    @_abc_1.abstractmethod
+    def UnlockSubject(
+        self,
+        request: _subjects_pb2.UnlockSubjectRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
+        """Forgets a subject's failed verifications."""
+
+    @_abc_1.abstractmethod
+    def FindDuplicates(
+        self,
+        request: _subjects_pb2.FindDuplicatesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_subjects_pb2.FindDuplicatesResponse, _abc.Awaitable[_subjects_pb2.FindDuplicatesResponse]]:
+        """Searches the gallery with each subject of a page, for others who are likely the same person."""
+
+    @_abc_1.abstractmethod
+    def MergeSubjects(
+        self,
+        request: _subjects_pb2.MergeSubjectsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_subjects_pb2.Subject, _abc.Awaitable[_subjects_pb2.Subject]]:
+        """Moves one subject's templates to another, and erases the first."""
 
 def add_SubjectServiceServicer_to_server(servicer: SubjectServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -6,6 +6,7 @@ from functools import partial
 
 from google.protobuf.empty_pb2 import Empty
 
+from biomux.api.guard import CALLER
 from biomux.api.interceptor import Context
 from biomux.api.messages import timestamp
 from biomux.api.names import page, parse_gallery
@@ -37,7 +38,7 @@ class GalleryService:
     async def ListGalleries(
         self, request: pb.ListGalleriesRequest, context: Context
     ) -> pb.ListGalleriesResponse:
-        fetch = self.engine.store.galleries.page
+        fetch = partial(self.engine.store.galleries.page, among=CALLER.get().galleries)
         galleries, token = await self.threads.run(lambda: page(fetch, request.page_size, request.page_token))
         return pb.ListGalleriesResponse(galleries=map(_gallery, galleries), next_page_token=token)
 

@@ -1,14 +1,16 @@
-"""What every call passes through: the key check, admission, error translation and timing."""
+"""What every call passes through: the guard, admission, error translation and timing."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from time import perf_counter
 from typing import Any, TypeAlias
+from urllib.parse import unquote
 
 import grpc
 
-from biomux.api.access import Access
+from biomux.api.guard import Guard
 from biomux.api.statuses import status_of
 from biomux.api.threads import Threads
 from biomux.telemetry.metrics import RPC_SECONDS
@@ -19,32 +21,40 @@ _OPEN_SERVICES = ("/grpc.health.v1.", "/grpc.reflection.")
 
 
 class Gate(grpc.aio.ServerInterceptor):
-    def __init__(self, access: Access, threads: Threads) -> None:
-        self._access = access
+    def __init__(self, guard: Guard, threads: Threads) -> None:
+        self._guard = guard
         self._threads = threads
 
     async def intercept_service(self, continuation: Callable[[Any], Awaitable[Any]], details: Any) -> Any:
         handler = await continuation(details)
         if handler is None or details.method.startswith(_OPEN_SERVICES):
             return handler
-        field = next(
-            name
-            for name in ("unary_unary", "unary_stream", "stream_unary", "stream_stream")
-            if getattr(handler, name)
-        )
+        rpc, metadata = details.method.rpartition("/")[2], dict(details.invocation_metadata or ())
+        try:
+            call = await self._guard.admit(rpc, metadata.get("authorization", ""))
+        except Exception as refusal:
+            # As a stream's handler, so that gRPC does not take in the request first.
+            return grpc.stream_stream_rpc_method_handler(partial(self._refuse, rpc, refusal))
 
         async def gated(request: Any, context: Context) -> Any:
-            async with self._passage(details.method.rpartition("/")[2], context):
-                return await getattr(handler, field)(request, context)
+            call.peer = unquote(context.peer()).partition(":")[2].rpartition(":")[0]
+            async with self._passage(rpc, context):
+                self._threads.admit()
+                if handler.stream_stream:
+                    return await self._guard.stream(call, handler.stream_stream, request, context.write)
+                return await self._guard.unary(call, handler.unary_unary, request)
 
-        return handler._replace(**{field: gated})
+        # A method of any other shape is left with no handler, rather than with an unguarded one.
+        return handler._replace(unary_unary=gated, stream_stream=gated, unary_stream=None, stream_unary=None)
+
+    async def _refuse(self, rpc: str, refusal: Exception, _requests: Any, context: Any) -> None:
+        async with self._passage(rpc, context):
+            raise refusal
 
     @asynccontextmanager
     async def _passage(self, rpc: str, context: Context) -> AsyncIterator[None]:
         start, code = perf_counter(), grpc.StatusCode.OK
         try:
-            await self._access.check(context)
-            self._threads.admit()
             yield
         except asyncio.CancelledError:
             code = (

@@ -1,5 +1,7 @@
 """Assembles the gRPC server."""
 
+import asyncio
+from functools import partial
 from typing import Any
 
 import grpc
@@ -8,11 +10,13 @@ from grpc_reflection.v1alpha import reflection
 
 from biomux.api.access import Access
 from biomux.api.galleries import GalleryService
+from biomux.api.guard import Guard
 from biomux.api.interceptor import Gate
 from biomux.api.recognition import RecognitionService
 from biomux.api.sessions import Sessions
 from biomux.api.subjects import SubjectService
 from biomux.api.threads import Threads
+from biomux.api.upkeep import keep_up
 from biomux.engine.engine import Engine
 from biomux.errors import NotConfigured
 from biomux.gallery.keys import Keys
@@ -35,7 +39,10 @@ class GrpcServer:
     def __init__(self, settings: Settings, engine: Engine, keys: Keys) -> None:
         # With Triton the threads mostly wait, and more of them make larger batches.
         self._threads = Threads(64 if settings.triton else min(CORES, 4) + 2, settings.max_queue)
-        self._server = grpc.aio.server(interceptors=[Gate(Access(keys), self._threads)], options=_OPTIONS)
+        access = Access(keys)
+        self.guard = Guard(settings, access, engine.store)
+        self._keep_up = partial(keep_up, settings, engine.store, access)
+        self._server = grpc.aio.server(interceptors=[Gate(self.guard, self._threads)], options=_OPTIONS)
         self._health = health.aio.HealthServicer()
         picture_traits = {
             trait for trait, kind in engine.toolkit.plugins.extractors.items() if kind.medium is Image
@@ -59,6 +66,7 @@ class GrpcServer:
 
     async def start(self) -> None:
         await self._server.start()
+        self._upkeep = asyncio.create_task(self._keep_up())
 
     async def report_health(self, *, ready: bool, faults: dict[str, str]) -> None:
         states = dict.fromkeys(("", *SERVICES), ready)
@@ -71,13 +79,17 @@ class GrpcServer:
         await self._health.enter_graceful_shutdown()
         await self._server.stop(DRAIN_SECONDS)
         self._threads.close()
+        self._upkeep.cancel()
+        await asyncio.wait([self._upkeep])
 
     def _bind(self, settings: Settings) -> int:
         address = join_address(settings.host, settings.port)
         try:
             if settings.tls_cert and settings.tls_key:
                 pair = (settings.tls_key.read_bytes(), settings.tls_cert.read_bytes())
-                return self._server.add_secure_port(address, grpc.ssl_server_credentials([pair]))
+                clients = settings.tls_client_ca.read_bytes() if settings.tls_client_ca else None
+                credentials = grpc.ssl_server_credentials([pair], clients, clients is not None)
+                return self._server.add_secure_port(address, credentials)
             return self._server.add_insecure_port(address)
         except OSError as error:
             raise NotConfigured("BAD_TLS", f"Can't read {error.filename}: {error.strerror}.") from error
@@ -91,5 +103,7 @@ class GrpcServer:
 def check_exposure(settings: Settings) -> None:
     if bool(settings.tls_cert) != bool(settings.tls_key):
         raise NotConfigured("BAD_TLS", "Set both tls_cert and tls_key, or neither.")
+    if settings.tls_client_ca and not settings.tls_cert:
+        raise NotConfigured("BAD_TLS", "tls_client_ca needs tls_cert and tls_key.")
     if not settings.tls_cert and not is_loopback(settings.host):
         raise NotConfigured("TLS_REQUIRED", f"To listen on {settings.host}, set tls_cert and tls_key.")

@@ -1,5 +1,6 @@
 """What all commands share: settings, output, errors, and the way to the server."""
 
+import getpass
 import json
 import sys
 import traceback
@@ -17,7 +18,7 @@ from biomux import local_server
 from biomux.errors import BiomuxError, Unavailable
 from biomux.settings import Settings, load_settings
 from biomux_client import CallError, Client, SourceError
-from biomux_client.connection import DEFAULT_ADDRESS, is_loopback
+from biomux_client.connection import DEFAULT_ADDRESS
 
 if TYPE_CHECKING:
     from biomux.gallery.database import Database
@@ -57,13 +58,14 @@ class Run:
             settings.api_key,
             settings.tls_ca,
         )
-        if address == announced or is_loopback(
-            address.rpartition(":")[0]
-        ):  # the local key never leaves for another host
+        # The local key goes to the data folder's own server alone: anyone may listen on another port.
+        if announced and _one_spelling(address) == _one_spelling(announced):
             key = key or local_server.read_note(folder, local_server.KEY_FILE)
             if not authority and (folder / local_server.CERTIFICATE_FILE).exists():
                 authority = folder / local_server.CERTIFICATE_FILE
-        with Client(address, key, tls_ca=authority) as client:
+            address = address if authority else announced
+        identity = settings.model_dump(include={"tls_client_cert", "tls_client_key"})
+        with Client(address, key, tls_ca=authority, **identity) as client:
             try:
                 yield client
             except CallError as error:
@@ -76,6 +78,18 @@ class Run:
         from biomux.gallery.database import Database
 
         return closing(Database(self.settings))
+
+
+def _one_spelling(address: str) -> str:
+    return address.lower().replace("localhost:", "127.0.0.1:")
+
+
+def operator() -> str:
+    """Who the audit log names for a command that works on the database itself."""
+    try:
+        return f"user {getpass.getuser()}"
+    except (KeyError, OSError):  # a container's user may have no name
+        return "user"
 
 
 def options(*decorators: Callable[[F], F]) -> Callable[[F], F]:

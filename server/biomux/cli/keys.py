@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from biomux.cli.common import Run, command
+from biomux.cli.common import Run, command, operator
+from biomux.roles import Role
 
 if TYPE_CHECKING:
     from biomux.gallery.keys import Keys
@@ -22,27 +23,40 @@ def _keys(run: Run) -> Iterator["Keys"]:
 
 @command()
 @click.argument("name")
-def create(run: Run, name: str) -> None:
+@click.option(
+    "--role",
+    type=click.Choice(Role, case_sensitive=False),
+    required=True,
+    help="A sensor only identifies and verifies; an integrator manages subjects; an admin, galleries too.",
+)
+@click.option("--gallery", "galleries", multiple=True, help="Limit the key to these. Default: all.")
+def create(run: Run, name: str, role: Role, galleries: tuple[str, ...]) -> None:
     """Makes a key, and prints it this once."""
+    from biomux.engine.requests import gallery_id
+    from biomux.gallery.keys import Holder
+
     with _keys(run) as record:
-        key = record.create(name)
-    run.say({"name": name, "key": key}, key)
+        key = record.create(Holder(name, role, tuple(map(gallery_id, galleries))), operator())
+    run.say({"name": name, "role": str(role), "galleries": galleries, "key": key}, key)
 
 
 @command("list")
 def list_keys(run: Run) -> None:
-    """Lists the keys' names."""
+    """Lists the keys' names, roles and galleries."""
     with _keys(run) as record:
-        names = list(record.names().values())
-    run.table({"keys": [{"name": name} for name in names]}, [[name] for name in names])
+        holders = list(record.holders().values())
+    run.table(
+        {"keys": [holder._asdict() | {"role": str(holder.role)} for holder in holders]},
+        [[name, role, ", ".join(galleries) or "all galleries"] for name, role, galleries in holders],
+    )
 
 
 @command()
 @click.argument("name")
 def revoke(run: Run, name: str) -> None:
-    """Ends a key within a second."""
+    """Ends a key, and its open streams, within two seconds."""
     with _keys(run) as record:
-        record.revoke(name)
+        record.revoke(name, operator())
     run.say({"revoked": name}, f"Revoked {name}.")
 
 

@@ -5,14 +5,16 @@ from dataclasses import replace
 from functools import partial
 
 from biomux.engine import feedback
+from biomux.engine.attempts import Claim, Verification
 from biomux.engine.bundles import install_bundle
 from biomux.engine.drift import Drift
 from biomux.engine.enrolment import Enrolment
 from biomux.engine.plugins import guarded
-from biomux.engine.questions import Claim, Search
+from biomux.engine.questions import Search
 from biomux.engine.recognition import Recognition
 from biomux.engine.registering import register
 from biomux.engine.requests import Enrollee, Query, Streaming
+from biomux.engine.spaces import PreviousModels, TwoSpaces
 from biomux.engine.system import System
 from biomux.engine.toolkit import Toolkit
 from biomux.engine.watch import Watch
@@ -28,21 +30,26 @@ class Engine:
         self.store = store
         self.watch = Watch(store, self.system)
         self._drift = Drift()
+        changing = toolkit.settings.previous_models_dir or toolkit.settings.previous_triton
+        self._previous = PreviousModels(toolkit.settings, toolkit) if changing else None
 
     def system(self, gallery_name: str) -> System:
         """As the gallery stands at this moment."""
-        return System(self.toolkit, self.store.galleries.get(gallery_name))
+        gallery = self.store.galleries.get(gallery_name)
+        if self._previous and not gallery.policy.bundle:
+            return TwoSpaces(self.toolkit, gallery, self._previous)
+        return System(self.toolkit, gallery)
 
     def recognition(self, query: Query, streaming: Streaming | None = None) -> Recognition:
         if query.subject is not None:  # an unknown subject is an error before any capture is looked at
             self.store.subjects.get(self.store.galleries.get(query.gallery), query.subject)
-        question = (
-            Search(query, self.store, self._drift) if query.subject is None else Claim(query, self.store)
-        )
         make_token = (
             partial(feedback.make_token, self.store, query.subject) if query.want_feedback_token else None
         )
-        return Recognition(partial(self.system, query.gallery), question, streaming, make_token)
+        system = partial(self.system, query.gallery)
+        if query.subject is not None:
+            return Verification(system, Claim(query, self.store), streaming, make_token)
+        return Recognition(system, Search(query, self.store, self._drift), streaming, make_token)
 
     def enrolment(self, enrollee: Enrollee, *, streaming: bool = False) -> Enrolment:
         system = self.system(enrollee.gallery)

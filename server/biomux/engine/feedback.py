@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from biomux.engine.spaces import is_current
 from biomux.engine.system import Sample, System
 from biomux.engine.weighing import weigh
 from biomux.errors import InvalidRequest, NotConfigured
@@ -29,7 +30,7 @@ def make_token(store: Store, claimed: str | None, system: System, samples: Seque
         gallery_uid=system.gallery.uid,
         claimed=claimed or "",
         time=time.time(),
-        samples=[to_stored(sample.entries()) for sample in samples],
+        samples=[to_stored(sample.entries()) for sample in samples if is_current(system, sample)],
     )
     return store.vault.seal(probe.SerializeToString(), _CONTEXT)
 

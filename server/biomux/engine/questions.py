@@ -1,6 +1,7 @@
-"""Who a probe is compared with, and the score that it needs: a search, a claim, or a given reference."""
+"""Who a probe is compared with, and the score that it needs: a search, or a given reference."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -16,6 +17,8 @@ from biomux.errors import NotConfigured
 from biomux.evidence.thresholds import threshold
 from biomux.gallery.store import Store
 from biomux.gallery.values import Subject
+
+SPACE_CHANGED = "SPACE_CHANGED"
 
 
 class Question(Protocol):
@@ -46,7 +49,11 @@ class Search(NamedTuple):
             )
         if self.drift:
             self.drift.note(system.gallery, weighing.traits)
-        return judge(system, self.query, samples, weighing, needed, cost)
+        decision = judge(system, self.query, samples, weighing, needed, cost)
+        if outdated and decision.outcome is Outcome.NO_MATCH:  # it may be one of those who were left out
+            reason = f"Some subjects could not be searched. They must enrol their {outdated[0]} again."
+            return replace(decision, outcome=Outcome.UNUSABLE, reason_code=SPACE_CHANGED, reason=reason)
+        return decision
 
 
 class Comparison(NamedTuple):
@@ -67,24 +74,16 @@ class Comparison(NamedTuple):
         return judge(system, self.query, samples, weighing, threshold(self.query.rate), cost)
 
 
-class Claim(NamedTuple):
-    query: Query
-    store: Store
-
-    def answer(self, system: System, samples: Sequence[Sample], cost: float) -> Decision:
-        subject = self.store.subjects.get(system.gallery, self.query.subject or "")
-        return Comparison(self.query, subject).answer(system, samples, cost)
-
-
 def _outdated(samples: Sequence[Sample], held: Collection[tuple[str, str]]) -> list[str]:
-    """The probe's traits that are also held in another space."""
-    spaces = {sample.matcher.trait: sample.matcher.space for sample in samples}
-    return sorted({trait for trait, space in held if spaces.get(trait, space) != space})
+    """The probe's traits that are also held in a space that the probe lacks."""
+    traits, spaces = {s.matcher.trait for s in samples}, {s.matcher.space for s in samples}
+    return sorted({trait for trait, space in held if trait in traits and space not in spaces})
 
 
 def _refuse_if_outdated(traits: Sequence[str]) -> None:
     if traits:
         raise NotConfigured(
-            "SPACE_CHANGED",
-            f"The enrolled {traits[0]} templates come from another model or extractor. Restore it, or enrol again.",
+            SPACE_CHANGED,
+            f"The enrolled {traits[0]} templates come from another model or extractor. "
+            "Set previous_models_dir, or enrol again.",
         )

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from biomux.engine.enrolment import accepted
-from biomux.engine.questions import Search
+from biomux.engine.questions import SPACE_CHANGED, Search
 from biomux.engine.requests import Enrollee, Query
-from biomux.engine.results import EnrollOutcome, EnrollResult
+from biomux.engine.results import Candidate, Decision, EnrollOutcome, EnrollResult
+from biomux.engine.spaces import is_current
 from biomux.engine.system import Sample, System
 from biomux.errors import NotConfigured
 from biomux.evidence.thresholds import FALSE_POSITIVE_RATE
@@ -35,11 +36,9 @@ def register(store: Store, system: System, enrollee: Enrollee, samples: Sequence
                 if (e.space, e.position) == (sample.matcher.space, sample.position)
             ]
             entries += sample._replace(templates=accepted(system, sample, alike)).entries()
-        if len(entries) > MAX_TEMPLATES:
-            raise NotConfigured(
-                "TOO_MANY_TEMPLATES", f"A subject holds {MAX_TEMPLATES} templates at most. Use replace."
-            )
-        return entries
+        # Templates of an earlier space have vouched for the new ones, where they could, and now give way.
+        spaces = {(s.matcher.trait, s.position): s.matcher.space for s in samples if is_current(system, s)}
+        return within_limit([e for e in entries if spaces.get((e.trait, e.position), e.space) == e.space])
 
     try:
         with timed("store"):
@@ -51,8 +50,23 @@ def register(store: Store, system: System, enrollee: Enrollee, samples: Sequence
     return EnrollResult(EnrollOutcome.ENROLLED, subject=enrollee.subject)
 
 
+def within_limit(entries: list[Entry]) -> list[Entry]:
+    if len(entries) > MAX_TEMPLATES:
+        raise NotConfigured(
+            "TOO_MANY_TEMPLATES", f"A subject holds {MAX_TEMPLATES} templates at most. Use replace."
+        )
+    return entries
+
+
+def other_people(decision: Decision, name: str) -> list[Candidate]:
+    """The candidates who reach the threshold, but for the subject `name`."""
+    needed = decision.threshold
+    return [each for each in decision.candidates if each.subject != name and needed and each.score >= needed]
+
+
 def _refuse_if_known(store: Store, system: System, name: str, samples: Sequence[Sample]) -> None:
     decision = Search(Query(FALSE_POSITIVE_RATE, max_candidates=2), store).answer(system, samples, 0)
-    for candidate in decision.candidates:
-        if candidate.subject != name and decision.threshold and candidate.score >= decision.threshold:
-            raise _Known(candidate.subject)
+    if known := other_people(decision, name):
+        raise _Known(known[0].subject)
+    if decision.reason_code == SPACE_CHANGED:
+        raise NotConfigured(SPACE_CHANGED, decision.reason)

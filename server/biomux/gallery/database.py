@@ -12,6 +12,7 @@ from alembic.config import Config
 from alembic.util import CommandError
 
 from biomux.errors import NotConfigured, Unavailable
+from biomux.gallery.schema import metadata
 from biomux.settings import Settings
 
 _SQLITE_PRAGMAS = (
@@ -58,6 +59,13 @@ class Database:
         if self._sqlite:
             with self._write_turn, self.reading() as connection:
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def purge(self) -> None:
+        """Writes the tables anew, without whatever deleted rows have left in their pages."""
+        statement = "VACUUM" if self._sqlite else f"VACUUM FULL {', '.join(metadata.tables)}"
+        with self._write_turn, self.reading() as connection:
+            connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql(statement)
+        self.scrub()
 
     def close(self) -> None:
         self._engine.dispose()

@@ -3,7 +3,7 @@
 import json
 import time
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
@@ -17,6 +17,7 @@ from biomux.gallery.values import Gallery, Policy
 from biomux.sdk import Curve, curves_from_json, curves_to_json
 
 _BY_NAME = sa.select(galleries).where(galleries.c.name == sa.bindparam("name"))
+_ADVANCE = galleries.update().where(galleries.c.uid == sa.bindparam("gallery"))
 
 
 class Galleries:
@@ -24,12 +25,9 @@ class Galleries:
         self._database = database
 
     def create(self, name: str, policy: Policy) -> Gallery:
-        row = {"uid": uuid.uuid4().hex, "name": name, "policy": json.dumps(asdict(policy)), "curves": "{}"}
         try:
             with self._database.writing() as connection:
-                connection.execute(
-                    galleries.insert().values(**row, revision=0, subject_count=0, create_time=time.time())
-                )
+                insert_gallery(connection, Gallery(name, policy=policy))
         except sa.exc.IntegrityError:
             raise AlreadyExists("GALLERY_EXISTS", f"There is already a gallery {name!r}.") from None
         return self.get(name)
@@ -38,8 +36,9 @@ class Galleries:
         with self._database.reading() as connection:
             return _gallery(connection.execute(_BY_NAME, {"name": name}).first(), name)
 
-    def page(self, after: str = "", size: int | None = None) -> list[Gallery]:
+    def page(self, after: str = "", size: int | None = None, among: Collection[str] = ()) -> list[Gallery]:
         query = sa.select(galleries).where(galleries.c.name > after).order_by(galleries.c.name).limit(size)
+        query = query.where(galleries.c.name.in_(among)) if among else query
         with self._database.reading() as connection:
             return [_gallery(row, row.name) for row in connection.execute(query)]
 
@@ -47,12 +46,7 @@ class Galleries:
         """Stores the policy and curves that `change` returns. No other write comes in between."""
         with self._database.writing() as connection:
             gallery = change(locked_gallery(connection, name))
-            curves = json.dumps({space: curves_to_json(curves) for space, curves in gallery.curves.items()})
-            connection.execute(
-                galleries.update()
-                .where(galleries.c.uid == gallery.uid)
-                .values(policy=json.dumps(asdict(gallery.policy)), curves=curves)
-            )
+            connection.execute(galleries.update().filter_by(uid=gallery.uid), rules_as_text(gallery))
         return gallery
 
     def delete(self, name: str, *, force: bool) -> Gallery:
@@ -71,6 +65,28 @@ class Galleries:
 def locked_gallery(connection: sa.Connection, name: str) -> Gallery:
     """The gallery's row is the lock that puts its writes, on all replicas, in one order."""
     return _gallery(connection.execute(_BY_NAME.with_for_update(), {"name": name}).first(), name)
+
+
+def advance(connection: sa.Connection, gallery: Gallery, writes: int, *, added: int = 0) -> None:
+    """`gallery` is as `locked_gallery` gave it. Each subject that is written takes a revision of its own."""
+    counts = {"revision": gallery.revision + writes, "subject_count": gallery.subject_count + added}
+    connection.execute(_ADVANCE, {"gallery": gallery.uid, **counts})
+
+
+def insert_gallery(connection: sa.Connection, gallery: Gallery) -> None:
+    row = {"uid": uuid.uuid4().hex, "name": gallery.name, "create_time": time.time()}
+    connection.execute(
+        galleries.insert().values(**row, **rules_as_text(gallery), revision=0, subject_count=0)
+    )
+
+
+def rules_as_text(gallery: Gallery) -> dict[str, str]:
+    curves = {space: curves_to_json(curves) for space, curves in gallery.curves.items()}
+    return {"policy": json.dumps(asdict(gallery.policy)), "curves": json.dumps(curves)}
+
+
+def with_rules(name: str, policy: str, curves: str) -> Gallery:
+    return Gallery(name, "", _policy(policy), _curves(curves))
 
 
 def _gallery(row: Any, name: str) -> Gallery:

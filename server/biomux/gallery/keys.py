@@ -1,43 +1,84 @@
 """The SQL record of API keys. Only their digests are stored."""
 
 import hashlib
+import json
 import secrets
 import time
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from biomux.errors import AlreadyExists, NotFound
+from biomux.errors import AlreadyExists, InvalidRequest, NotFound
+from biomux.gallery.audit import Event, record
 from biomux.gallery.database import Database
 from biomux.gallery.schema import api_keys
+from biomux.private_files import write_private
+from biomux.roles import Role
+
+MAX_NAME = 64
+
+
+class Holder(NamedTuple):
+    """Who has a key, and what it allows."""
+
+    name: str
+    role: Role
+    galleries: tuple[str, ...] = ()
+    """Empty for all."""
 
 
 class Keys:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def create(self, name: str) -> str:
-        key = f"bmx_{secrets.token_urlsafe(32)}"
+    def create(self, holder: Holder, actor: str) -> str:
+        if not (0 < len(holder.name) <= MAX_NAME and holder.name.isprintable()):
+            raise InvalidRequest("BAD_ARGUMENT", f"A key's name is 1 to {MAX_NAME} characters of text.")
+        key = _new_key()
+        self._add(key, holder, actor)
+        return key
+
+    def keep_local(self, path: Path) -> None:
+        """Makes the key in this file an admin's, and the file if there is none. A revoked one stays revoked."""
+        if not path.exists():
+            write_private(path, _new_key() + "\n", replace=False)
+        key = path.read_text(encoding="utf-8-sig").strip()
+        with suppress(AlreadyExists):
+            self._add(key, Holder(f"local-{digest(key)[:8]}", Role.ADMIN), "server")
+
+    def revoke(self, name: str, actor: str) -> None:
+        with self._database.writing() as connection:
+            if not connection.execute(api_keys.update().filter_by(name=name).values(name=None)).rowcount:
+                raise NotFound("KEY_NOT_FOUND", f"There is no key named {name!r}.")
+            record(connection, [Event(actor, f"RevokeKey {name}")])
+
+    def holders(self) -> dict[str, Holder]:
+        """By the digest of each key that is in force."""
+        query = sa.select(api_keys).where(api_keys.c.name.is_not(None)).order_by(api_keys.c.name)
+        with self._database.reading() as connection:
+            return {
+                row.digest: Holder(row.name, Role[row.role], tuple(json.loads(row.galleries)))
+                for row in connection.execute(query)
+            }
+
+    def _add(self, key: str, holder: Holder, actor: str) -> None:
+        row = {"name": holder.name, "role": holder.role.name, "galleries": json.dumps(holder.galleries)}
         try:
             with self._database.writing() as connection:
                 connection.execute(
-                    api_keys.insert().values(name=name, digest=digest(key), create_time=time.time())
+                    api_keys.insert(), row | {"digest": digest(key), "create_time": time.time()}
                 )
+                record(connection, [Event(actor, f"CreateKey {holder.name} as {holder.role}")])
         except sa.exc.IntegrityError:
-            raise AlreadyExists("KEY_EXISTS", f"There is already a key named {name!r}.") from None
-        return key
-
-    def revoke(self, name: str) -> None:
-        with self._database.writing() as connection:
-            if not connection.execute(api_keys.delete().where(api_keys.c.name == name)).rowcount:
-                raise NotFound("KEY_NOT_FOUND", f"There is no key named {name!r}.")
-
-    def names(self) -> dict[str, str]:
-        """By digest."""
-        query = sa.select(api_keys.c.digest, api_keys.c.name).order_by(api_keys.c.name)
-        with self._database.reading() as connection:
-            return {row.digest: row.name for row in connection.execute(query)}
+            raise AlreadyExists("KEY_EXISTS", f"There is already a key named {holder.name!r}.") from None
 
 
 def digest(key: str) -> str:
     """A key has 256 random bits, so a slow hash would add nothing."""
     return hashlib.sha256(key.encode()).hexdigest()
+
+
+def _new_key() -> str:
+    return f"bmx_{secrets.token_urlsafe(32)}"

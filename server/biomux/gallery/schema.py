@@ -42,7 +42,9 @@ subjects = Table(
     Column("name", Text, nullable=False),
     Column("revision", BigInteger, nullable=False),
     Column("create_time", Double, nullable=False),
+    Column("enrol_time", Double, nullable=False),
     Column("templates", LargeBinary, nullable=False),
+    Index("subjects_by_enrol_time", "gallery", "enrol_time"),
     Index("subjects_by_name", "gallery", "name", unique=True),
     Index("subjects_by_revision", "gallery", "revision"),
     sqlite_autoincrement=True,
@@ -63,6 +65,7 @@ requests = Table(
     metadata,
     _gallery(primary_key=True),
     Column("digest", Text, primary_key=True),
+    Column("subject", BigInteger, ForeignKey("subjects.number", ondelete="SET NULL"), index=True),
     Column("time", Double, nullable=False, index=True),
 )
 
@@ -85,7 +88,29 @@ trials = Table(
 api_keys = Table(
     "api_keys",
     metadata,
-    Column("name", Text, primary_key=True),
-    Column("digest", Text, nullable=False, unique=True),
+    Column("digest", Text, primary_key=True),
+    Column("name", Text, unique=True),  # NULL once revoked
+    Column("role", Text, nullable=False),
+    Column("galleries", Text, nullable=False),
     Column("create_time", Double, nullable=False),
+)
+
+# Each subject's failed verifications since their last success.
+failures = Table(
+    "failures",
+    metadata,
+    Column("subject", BigInteger, ForeignKey("subjects.number", ondelete="CASCADE"), primary_key=True),
+    Column("in_a_row", Integer, nullable=False),
+    Column("time", Double, nullable=False),
+)
+
+# A subject appears by number alone, which means nothing once they are erased.
+audit = Table(
+    "audit",
+    metadata,
+    Column("number", Serial, primary_key=True),
+    Column("time", Double, nullable=False, index=True),
+    *(Column(name, Text, nullable=False) for name in ("actor", "action", "outcome", "gallery", "peer")),
+    Column("subject", BigInteger),
+    Column("repeats", Integer, nullable=False),
 )

@@ -1,18 +1,24 @@
 """Everything that is stored, behind one door."""
 
+import time
+
+from biomux.gallery.audit import Audit
 from biomux.gallery.cache import TemplateCache
 from biomux.gallery.database import Database
 from biomux.gallery.galleries import Galleries
+from biomux.gallery.lockout import Lockout
+from biomux.gallery.repeats import forget_old_requests
 from biomux.gallery.replica import Replica
 from biomux.gallery.subjects import Subjects
-from biomux.gallery.trials import Trials
-from biomux.gallery.values import Gallery
+from biomux.gallery.trials import Trials, forget_old_trials
+from biomux.gallery.values import DAY_SECONDS, Gallery
 from biomux.gallery.vault import Vault
 from biomux.settings import Settings
 
 
 class Store:
     def __init__(self, database: Database, settings: Settings) -> None:
+        self.database = database
         self.galleries = Galleries(database)
         # A new key beside old templates would only hide that the real one is lost.
         empty = not any(gallery.subject_count for gallery in self.galleries.page())
@@ -20,6 +26,8 @@ class Store:
         self._cache = TemplateCache(settings.redis_url) if settings.redis_url else None
         self.subjects = Subjects(database, self.vault, self._cache)
         self.trials = Trials(database)
+        self.lockout = Lockout(database)
+        self.audit = Audit(database)
         self._replicas: dict[str, Replica] = {}
         self._budget_bytes = settings.template_cache_mb << 20
 
@@ -44,6 +52,18 @@ class Store:
     def delete_subject(self, gallery_name: str, name: str, request_id: str = "") -> None:
         self.subjects.delete(gallery_name, name, request_id)
         self.replica(self.galleries.get(gallery_name))  # erases them from memory now, not at the next search
+
+    def expire(self) -> None:
+        for gallery in self.galleries.page():
+            while self.subjects.expire(gallery):
+                pass
+
+    def tidy(self, audit_days: float) -> None:
+        """Forgets what has been kept for long enough."""
+        self.audit.forget_before(time.time() - audit_days * DAY_SECONDS)
+        with self.database.writing() as connection:
+            forget_old_requests(connection)
+            forget_old_trials(connection)
 
     def delete_gallery(self, name: str, *, force: bool) -> None:
         gallery = self.galleries.delete(name, force=force)

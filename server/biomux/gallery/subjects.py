@@ -1,6 +1,5 @@
 """The SQL record of subjects. Every write raises the gallery's revision by one."""
 
-import hashlib
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,27 +8,21 @@ from typing import Any
 import sqlalchemy as sa
 
 from biomux.errors import NotFound
+from biomux.gallery.audit import Event, record
 from biomux.gallery.cache import TemplateCache
 from biomux.gallery.database import Database
-from biomux.gallery.galleries import locked_gallery
-from biomux.gallery.schema import deletions, galleries, requests, subjects
-from biomux.gallery.values import Entry, Gallery, Subject, from_stored, to_stored
+from biomux.gallery.galleries import advance, locked_gallery
+from biomux.gallery.repeats import Request
+from biomux.gallery.schema import deletions, subjects
+from biomux.gallery.values import DAY_SECONDS, Entry, Gallery, Subject, from_stored, to_stored
 from biomux.gallery.vault import Vault
 from biomux_client.v1.stored_pb2 import StoredTemplates
 
 PAGE = 2000
-REQUEST_MEMORY_SECONDS = 86400
 
 _NAMED = sa.and_(subjects.c.gallery == sa.bindparam("uid"), subjects.c.name == sa.bindparam("subject"))
 _BY_NAME = sa.select(subjects).where(_NAMED)
 _WITHOUT_TEMPLATES = sa.select(*(column for column in subjects.c if column is not subjects.c.templates))
-_ADVANCE = (
-    galleries.update()
-    .where(galleries.c.uid == sa.bindparam("gallery"))
-    .values(
-        revision=galleries.c.revision + 1, subject_count=galleries.c.subject_count + sa.bindparam("added")
-    )
-)
 
 
 class Subjects:
@@ -47,39 +40,81 @@ class Subjects:
         request_id: str = "",
     ) -> None:
         """Stores what `revise` makes of the subject's templates. No other write comes in between."""
-        with self._change(gallery_name, f"save {name}", request_id) as (connection, gallery, repeated):
-            if repeated:
+        request = Request("save", request_id)
+        with self._database.writing() as connection:
+            gallery = locked_gallery(connection, gallery_name)
+            row = _row(connection, gallery, name)
+            if request.is_repeat(connection, gallery, row):
                 return
-            row = connection.execute(_BY_NAME, {"uid": gallery.uid, "subject": name}).first()
-            entries = revise(gallery, self._subject(row, row.templates).entries if row else ())
-            sealed = self._vault.seal(to_stored(entries).SerializeToString(), _context(gallery.uid, name))
-            values = {"revision": gallery.revision + 1, "templates": sealed}
+            sealed = self.seal(gallery, name, revise(gallery, self.opened(row).entries if row else ()))
+            values = {"revision": gallery.revision + 1, "templates": sealed, "enrol_time": time.time()}
             if row:
                 number = row.number
                 connection.execute(subjects.update().where(subjects.c.number == number), values)
             else:
-                values |= {"gallery": gallery.uid, "name": name, "create_time": time.time()}
+                values |= {"gallery": gallery.uid, "name": name, "create_time": values["enrol_time"]}
                 number = connection.execute(
                     subjects.insert().returning(subjects.c.number), values
                 ).scalar_one()
-            connection.execute(_ADVANCE, {"gallery": gallery.uid, "added": 0 if row else 1})
+            request.remember(connection, gallery, number)
+            advance(connection, gallery, 1, added=0 if row else 1)
         if self._cache:
             self._cache.write(gallery.uid, [(number, gallery.revision + 1, sealed)])
 
     def delete(self, gallery_name: str, name: str, request_id: str = "") -> None:
-        with self._change(gallery_name, f"delete {name}", request_id) as (connection, gallery, repeated):
-            if repeated:
+        request = Request("delete", request_id)
+        with self._erasing(gallery_name) as (connection, gallery, erased):
+            row = _row(connection, gallery, name)
+            if request.is_repeat(connection, gallery, row):
                 return
-            erase = subjects.delete().where(_NAMED).returning(subjects.c.number)
-            number = connection.execute(erase, {"uid": gallery.uid, "subject": name}).scalar()
-            if number is None:
+            if not row:
                 raise _not_found(gallery, name)
-            tombstone = {"gallery": gallery.uid, "revision": gallery.revision + 1, "subject": number}
-            connection.execute(deletions.insert(), tombstone)
-            connection.execute(_ADVANCE, {"gallery": gallery.uid, "added": -1})
-        self._database.scrub()
-        if self._cache:
-            self._cache.erase(gallery.uid, [number])
+            erased.append(row.number)
+            request.remember(connection, gallery)
+
+    def merge(
+        self,
+        gallery_name: str,
+        name: str,
+        duplicate: str,
+        combine: Callable[[tuple[Entry, ...], tuple[Entry, ...]], Sequence[Entry]],
+        request_id: str = "",
+    ) -> None:
+        """Gives `name` what `combine` makes of both subjects' templates, and erases `duplicate`, in one step."""
+        request = Request("merge", request_id)
+        with self._erasing(gallery_name) as (connection, gallery, erased):
+            kept, other = _row(connection, gallery, name), _row(connection, gallery, duplicate)
+            if request.is_repeat(connection, gallery, other):
+                return
+            if not kept or not other:
+                raise _not_found(gallery, duplicate if kept else name)
+            entries = combine(self.opened(kept).entries, self.opened(other).entries)
+            values = {
+                "revision": gallery.revision + 1,
+                "templates": self.seal(gallery, name, entries),
+                "enrol_time": max(kept.enrol_time, other.enrol_time),
+            }
+            connection.execute(subjects.update().where(subjects.c.number == kept.number), values)
+            erased.append(other.number)
+            request.remember(connection, gallery)
+
+    def expire(self, gallery: Gallery) -> int:
+        """Erases up to a page of those whose time is up, and says how many."""
+        with self._database.reading() as connection:
+            if not _expired(connection, gallery):
+                return 0
+        with self._erasing(gallery.name) as (connection, gallery, erased):
+            erased += _expired(connection, gallery)
+            if erased:
+                record(connection, [Event("server", "ExpireSubject", "OK", gallery.name, n) for n in erased])
+        return len(erased)
+
+    def seal(self, gallery: Gallery, name: str, entries: Sequence[Entry]) -> bytes:
+        return self._vault.seal(to_stored(entries).SerializeToString(), _context(gallery.uid, name))
+
+    def opened(self, row: Any) -> Subject:
+        """Of a whole row."""
+        return self._subject(row, row.templates)
 
     def get(self, gallery: Gallery, name: str) -> Subject:
         found = self._load(gallery, self._select.where(_NAMED), uid=gallery.uid, subject=name)
@@ -123,23 +158,23 @@ class Subjects:
         return numbers
 
     @contextmanager
-    def _change(
-        self, gallery_name: str, action: str, request_id: str
-    ) -> Iterator[tuple[sa.Connection, Gallery, bool]]:
+    def _erasing(self, gallery_name: str) -> Iterator[tuple[sa.Connection, Gallery, list[int]]]:
+        """One transaction, which ends by erasing the subjects whose numbers the block puts in the list."""
+        numbers: list[int] = []
         with self._database.writing() as connection:
-            gallery, repeated = locked_gallery(connection, gallery_name), False
-            if request_id:
-                request = {
-                    "gallery": gallery.uid,
-                    "digest": hashlib.sha256(f"{request_id}\0{action}".encode()).hexdigest(),
-                }
-                connection.execute(
-                    requests.delete().where(requests.c.time < time.time() - REQUEST_MEMORY_SECONDS)
-                )
-                repeated = connection.execute(sa.select(requests).filter_by(**request)).first() is not None
-                if not repeated:
-                    connection.execute(requests.insert(), {**request, "time": time.time()})
-            yield connection, gallery, repeated
+            gallery = locked_gallery(connection, gallery_name)
+            yield connection, gallery, numbers
+            if numbers:
+                connection.execute(subjects.delete().where(subjects.c.number.in_(numbers)))
+                tombstones = [
+                    {"gallery": gallery.uid, "revision": revision, "subject": number}
+                    for revision, number in enumerate(numbers, gallery.revision + 1)
+                ]
+                connection.execute(deletions.insert(), tombstones)
+                advance(connection, gallery, len(numbers), added=-len(numbers))
+        self._database.scrub()
+        if self._cache:
+            self._cache.erase(gallery.uid, numbers)
 
     def _load(self, gallery: Gallery, query: sa.Select[Any], **values: str) -> list[tuple[int, Subject]]:
         """Revisions and subjects. SQL says who there is; their templates come from Redis where it has them."""
@@ -159,9 +194,21 @@ class Subjects:
         return [(row.revision, self._subject(row, sealed.get(row.number))) for row in rows]
 
     def _subject(self, row: Any, sealed: bytes | None) -> Subject:
-        number, gallery, name, _, create_time, *_ = row
+        number, gallery, name, _, create_time, enrol_time, *_ = row
         plain = self._vault.open(sealed, _context(gallery, name)) if sealed else b""
-        return Subject(name, from_stored(StoredTemplates.FromString(plain)), number, create_time)
+        return Subject(name, from_stored(StoredTemplates.FromString(plain)), number, create_time, enrol_time)
+
+
+def _row(connection: sa.Connection, gallery: Gallery, name: str) -> Any:
+    return connection.execute(_BY_NAME, {"uid": gallery.uid, "subject": name}).first()
+
+
+def _expired(connection: sa.Connection, gallery: Gallery) -> list[int]:
+    if not gallery.policy.expire_days:
+        return []
+    overdue = subjects.c.enrol_time < time.time() - gallery.policy.expire_days * DAY_SECONDS
+    query = sa.select(subjects.c.number).where(subjects.c.gallery == gallery.uid, overdue)
+    return list(connection.scalars(query.limit(PAGE)))
 
 
 def _context(gallery_uid: str, name: str) -> str:

@@ -9,9 +9,9 @@ import sqlalchemy as sa
 from biomux.errors import NotFound
 from biomux.gallery.database import Database
 from biomux.gallery.schema import trials
-from biomux.gallery.values import Gallery
+from biomux.gallery.values import DAY_SECONDS, Gallery
 
-KEPT_SECONDS = 30 * 86400
+KEPT_SECONDS = 30 * DAY_SECONDS
 MOST_READ = 200_000
 
 
@@ -30,11 +30,10 @@ class Trials:
         self._database = database
 
     def replace(self, gallery: Gallery, decision: str, labelled: Sequence[Trial]) -> None:
-        outdated = sa.or_(trials.c.decision == decision, trials.c.time < time.time() - KEPT_SECONDS)
         rows = [{"gallery": gallery.uid, "decision": decision, **trial._asdict()} for trial in labelled]
         try:
             with self._database.writing() as connection:
-                connection.execute(trials.delete().where(trials.c.gallery == gallery.uid, outdated))
+                connection.execute(trials.delete().filter_by(gallery=gallery.uid, decision=decision))
                 if rows:
                     connection.execute(trials.insert(), rows)
         except sa.exc.IntegrityError:
@@ -51,3 +50,7 @@ class Trials:
         )
         with self._database.reading() as connection:
             return [Trial(*row) for row in connection.execute(query)]
+
+
+def forget_old_trials(connection: sa.Connection) -> None:
+    connection.execute(trials.delete().where(trials.c.time < time.time() - KEPT_SECONDS))

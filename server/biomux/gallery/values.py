@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from biomux.errors import InvalidRequest
 from biomux.sdk import Curve, Template
 from biomux_client.v1.stored_pb2 import StoredTemplate, StoredTemplates
 
 DEFAULT_GALLERY = "default"
 DEFAULT_FUSER = "likelihood-ratio"
+DAY_SECONDS = 86400
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,16 @@ class Policy:
     allow_voice_alone: bool = False
     fuser: str = DEFAULT_FUSER
     bundle: str = ""
+    expire_days: float = 0.0
+    skip_lockout: bool = False
+    slow_after_failures: int = 5
+    first_wait_seconds: float = 30.0
+    lock_after_failures: int = 10
+
+    def __post_init__(self) -> None:
+        for name, most in (("expire_days", 100 * 366), ("first_wait_seconds", DAY_SECONDS)):
+            if not 0 <= getattr(self, name) <= most:
+                raise InvalidRequest("BAD_ARGUMENT", f"Invalid request: {name} must be 0 to {most}.")
 
 
 @dataclass(frozen=True)
@@ -55,6 +67,8 @@ class Subject(NamedTuple):
     number: int = 0
     """Unique in the database, and never used again."""
     create_time: float = 0.0
+    enrol_time: float = 0.0
+    """Of the latest enrolment."""
 
 
 def to_stored(entries: Iterable[Entry]) -> StoredTemplates:

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from collections.abc import Collection
 from pathlib import Path
 
 from cryptography.exceptions import InvalidTag
@@ -10,40 +11,62 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from biomux.errors import NotConfigured
 from biomux.private_files import write_private
 
-_ID_BYTES, _NONCE_BYTES = 4, 12
+ID_BYTES, _NONCE_BYTES = 4, 12
 
 
 class Vault:
-    """The key file has one key a line, in hex. The first seals; any of them opens."""
+    """The key file has one key a line, in hex. The first seals; any of them opens.
+
+    It is read again before sealing and on meeting an unknown key, so a rotation needs no restart.
+    """
 
     def __init__(self, path: Path, *, create: bool) -> None:
         if create and not path.exists():
             write_private(path, secrets.token_hex(32) + "\n", replace=False)
-        try:
-            keys = [bytes.fromhex(line) for line in path.read_text(encoding="utf-8-sig").split()]
-            self._ciphers = {hashlib.sha256(key).digest()[:_ID_BYTES]: AESGCM(key) for key in keys}
-            self._sealing_id = next(iter(self._ciphers))
-        except (OSError, ValueError, StopIteration) as error:
-            raise NotConfigured(
-                "TEMPLATE_KEY_MISSING",
-                f"The enrolled templates are encrypted, and {path} holds no key. Restore it.",
-            ) from error
-        self._path = path
+        self.path = path
+        self._ciphers: dict[bytes, AESGCM] = {}
+        self._read()
+
+    def key_ids(self) -> list[bytes]:
+        """The sealing key's first. Whatever is sealed starts with its key's id."""
+        return list(self._read())
 
     def seal(self, plain: bytes, context: str) -> bytes:
         """`context` binds the result to its place, so that it can't be moved to another subject."""
-        nonce = secrets.token_bytes(_NONCE_BYTES)
-        return (
-            self._sealing_id + nonce + self._ciphers[self._sealing_id].encrypt(nonce, plain, context.encode())
-        )
+        key_id, nonce = self.key_ids()[0], secrets.token_bytes(_NONCE_BYTES)
+        return key_id + nonce + self._ciphers[key_id].encrypt(nonce, plain, context.encode())
 
     def open(self, sealed: bytes, context: str) -> bytes:
-        body = _ID_BYTES + _NONCE_BYTES
+        key_id, body = sealed[:ID_BYTES], ID_BYTES + _NONCE_BYTES
+        if key_id not in self._ciphers:
+            self._read()
         try:
-            return self._ciphers[sealed[:_ID_BYTES]].decrypt(
-                sealed[_ID_BYTES:body], sealed[body:], context.encode()
-            )
+            return self._ciphers[key_id].decrypt(sealed[ID_BYTES:body], sealed[body:], context.encode())
         except (KeyError, InvalidTag, ValueError):
             raise NotConfigured(
-                "TEMPLATE_UNREADABLE", f"A template is damaged, or its key is not in {self._path.name}."
+                "TEMPLATE_UNREADABLE", f"A template is damaged, or its key is not in {self.path.name}."
             ) from None
+
+    def add_key(self) -> None:
+        """The new key seals from now on."""
+        self._write([secrets.token_bytes(32), *self._read().values()])
+
+    def drop_keys(self, key_ids: Collection[bytes]) -> None:
+        self._write([key for key_id, key in self._read().items() if key_id not in key_ids])
+
+    def _write(self, keys: list[bytes]) -> None:
+        write_private(self.path.resolve(), "".join(f"{key.hex()}\n" for key in keys))
+
+    def _read(self) -> dict[bytes, bytes]:
+        try:
+            lines = self.path.read_text(encoding="utf-8-sig").split()
+            keys = {hashlib.sha256(key).digest()[:ID_BYTES]: key for key in map(bytes.fromhex, lines)}
+            self._ciphers |= {key_id: AESGCM(keys[key_id]) for key_id in keys.keys() - set(self._ciphers)}
+        except (OSError, ValueError):
+            keys = {}
+        if not keys:
+            raise NotConfigured(
+                "TEMPLATE_KEY_MISSING",
+                f"The enrolled templates are encrypted, and {self.path} holds no key. Restore it.",
+            )
+        return keys

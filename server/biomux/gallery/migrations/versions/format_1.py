@@ -31,12 +31,15 @@ def upgrade() -> None:
         "subjects",
         sa.Column("number", _SERIAL, primary_key=True),
         *_required(gallery=sa.Text, name=sa.Text, revision=sa.BigInteger, create_time=sa.Double),
-        *_required(templates=sa.LargeBinary),
+        *_required(enrol_time=sa.Double, templates=sa.LargeBinary),
+        sa.Index("subjects_by_enrol_time", "gallery", "enrol_time"),
         _link("gallery", "galleries.uid"),
         sa.Index("subjects_by_name", "gallery", "name", unique=True),
         sa.Index("subjects_by_revision", "gallery", "revision"),
         sqlite_autoincrement=True,
     )
+    if op.get_bind().dialect.name == "postgresql":  # the planner's samples would outlive an erasure
+        op.execute("ALTER TABLE subjects ALTER name SET STATISTICS 0, ALTER templates SET STATISTICS 0")
     op.create_table(
         "deletions",
         *_required(gallery=sa.Text, revision=sa.BigInteger, subject=sa.BigInteger),
@@ -48,7 +51,8 @@ def upgrade() -> None:
         *_required(gallery=sa.Text, digest=sa.Text, time=sa.Double),
         sa.PrimaryKeyConstraint("gallery", "digest"),
         _link("gallery", "galleries.uid"),
-        sa.Index("ix_requests_time", "time"),
+        sa.Column("subject", sa.BigInteger, sa.ForeignKey("subjects.number", ondelete="SET NULL")),
+        *(sa.Index(f"ix_requests_{column}", column) for column in ("subject", "time")),
     )
     op.create_table(
         "trials",
@@ -64,7 +68,21 @@ def upgrade() -> None:
     )
     op.create_table(
         "api_keys",
-        *_required(name=sa.Text, digest=sa.Text, create_time=sa.Double),
-        sa.PrimaryKeyConstraint("name"),
-        sa.UniqueConstraint("digest"),
+        *_required(digest=sa.Text, role=sa.Text, galleries=sa.Text, create_time=sa.Double),
+        sa.Column("name", sa.Text, unique=True),
+        sa.PrimaryKeyConstraint("digest"),
+    )
+    op.create_table(
+        "failures",
+        *_required(subject=sa.BigInteger, in_a_row=sa.Integer, time=sa.Double),
+        sa.PrimaryKeyConstraint("subject"),
+        _link("subject", "subjects.number"),
+    )
+    op.create_table(
+        "audit",
+        sa.Column("number", _SERIAL, primary_key=True),
+        *_required(time=sa.Double, actor=sa.Text, action=sa.Text, outcome=sa.Text),
+        *_required(gallery=sa.Text, peer=sa.Text, repeats=sa.Integer),
+        sa.Column("subject", sa.BigInteger),
+        sa.Index("ix_audit_time", "time"),
     )
