@@ -1,4 +1,4 @@
-"""Histograms of local binary patterns: of grey levels (CLBP), and of Gabor phases (LGXP)."""
+"""Histograms of local binary patterns: of grey levels (LBP, CLBP), and of Gabor phases (LGXP)."""
 
 import cv2
 import numpy as np
@@ -13,6 +13,18 @@ _CODES = np.arange(2**_NEIGHBOURS, dtype=np.uint8)
 _IS_UNIFORM = np.bitwise_count(_CODES ^ (_CODES << 1 | _CODES >> 7)) <= 2
 _UNIFORM_BINS = int(_IS_UNIFORM.sum()) + 1
 _BIN_OF_CODE = np.where(_IS_UNIFORM, np.cumsum(_IS_UNIFORM), 0)
+
+
+class BinaryPatterns(Step):
+    """For each block: the histogram of uniform patterns of the neighbours that are brighter than the centre."""
+
+    name = "lbp"
+    radius: PositiveFloat = 2.0
+    blocks: tuple[PositiveInt, PositiveInt] = (4, 4)
+
+    def apply(self, value: Array, state: State) -> Array:
+        signs = completed_patterns(value, self.radius)[0]
+        return block_histograms(_BIN_OF_CODE[signs], _UNIFORM_BINS, self.blocks).ravel()
 
 
 class CompletedPatterns(Step):
