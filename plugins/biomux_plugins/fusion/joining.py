@@ -39,7 +39,7 @@ class Weigh(Step):
             squares = (weights**2).astype(np.float32)
             lengths = np.sqrt(squares @ powers) + 1e-12
             cosines = squares @ pairs / (lengths[first] * lengths[second])
-            return half_total_error(cosines[same], cosines[~same])
+            return _half_total_error(cosines[same], cosines[~same])
 
         best, history = self.optimiser.minimise(cost, len(traits), random)
         weights = dict(zip(traits, (best / best.max()).astype(np.float32), strict=True))
@@ -50,7 +50,7 @@ class Weigh(Step):
         return {trait: features * state.arrays[trait] for trait, features in value.items()}
 
 
-def half_total_error(genuine: Array, impostor: Array) -> float:
+def _half_total_error(genuine: Array, impostor: Array) -> float:
     """The mean of FAR and FRR, each counted softly, so that weights with no errors still differ."""
     spreads = genuine.std() + 1e-6, impostor.std() + 1e-6
     threshold = (genuine.mean() * spreads[1] + impostor.mean() * spreads[0]) / sum(spreads)
