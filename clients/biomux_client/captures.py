@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
+from biomux_client.connection import MAX_MESSAGE_BYTES
+from biomux_client.errors import SourceError
 from biomux_client.v1.captures_pb2 import AudioChunk, AudioEncoding, Capture, Frame, PixelLayout
 
 
@@ -16,6 +18,8 @@ def file(
     offset_seconds: float | None = None,
 ) -> Capture:
     """A picture, recording or template record, by its path or its bytes."""
+    if not isinstance(source, bytes) and Path(source).stat().st_size > MAX_MESSAGE_BYTES:
+        raise SourceError(f"{source} is larger than the {MAX_MESSAGE_BYTES >> 20} MiB that a call can carry.")
     data = source if isinstance(source, bytes) else Path(source).read_bytes()
     return Capture(trait=trait, file=data, position=position, dpi=dpi, offset_seconds=offset_seconds)
 

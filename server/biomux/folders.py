@@ -1,6 +1,6 @@
 """Reads a folder of captures: one folder a subject."""
 
-import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,10 +26,8 @@ def read_folder(root: Path) -> Folder:
     """Where there are no subjects' folders at all, each file is a subject, named by its stem."""
     if not root.is_dir():
         raise InvalidRequest("NOT_A_FOLDER", f"{root} is not a folder.")
-    files = sorted(
-        Path(folder, name) for folder, _, names in os.walk(root, followlinks=True) for name in names
-    )
-    captures = [path for path in files if _is_capture(path.relative_to(root))]
+    files = sorted(_walk(root, ()))
+    captures = [path for path in files if _is_capture(path.relative_to(root)) and path.is_file()]
     nested = [path for path in captures if path.parent != root]
     subjects: dict[str, list[Path]] = {}
     for path in nested or captures:
@@ -39,6 +37,19 @@ def read_folder(root: Path) -> Folder:
             "NO_CAPTURES", f"{root} holds no captures. Give a folder with one folder a subject."
         )
     return Folder(root, subjects, sorted(set(files) - set(nested or captures)))
+
+
+def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """Follows links, but never round in a circle. A folder that can't be read is yielded like a file."""
+    if (real := folder.resolve()) in above:
+        return
+    try:
+        paths = list(folder.iterdir())
+    except PermissionError:
+        yield folder
+        return
+    for path in paths:
+        yield from _walk(path, (*above, real)) if path.is_dir() else [path]
 
 
 def _is_capture(path: Path) -> bool:

@@ -11,7 +11,7 @@ from biomux.gallery.store import Store
 from biomux.settings import Settings
 
 AUDIT_SECONDS = 1.0
-EXPIRY_SECONDS = 2.0
+ERASURE_SECONDS = 2.0
 TIDY_SECONDS = 3600.0
 
 log = logging.getLogger(__name__)
@@ -23,14 +23,15 @@ async def keep_up(settings: Settings, store: Store, access: Access) -> None:
         await asyncio.gather(
             _every(TRUST_SECONDS / 2, "Reading the keys", access.refresh),
             _every(AUDIT_SECONDS, "Writing the audit log", partial(asyncio.to_thread, store.audit.flush)),
-            _every(EXPIRY_SECONDS, "Expiry", partial(asyncio.to_thread, store.expire)),
+            _every(ERASURE_SECONDS, "Erasing", partial(asyncio.to_thread, store.finish_erasures)),
             _every(TIDY_SECONDS, "Tidying", partial(asyncio.to_thread, store.tidy, settings.audit_days)),
         )
     finally:
         try:
             store.audit.flush()
+            store.database.purge_if_owed()
         except BiomuxError as error:
-            log.error("The last audit events are lost: %s", error)
+            log.error("The last upkeep failed: %s", error)
 
 
 async def _every(seconds: float, name: str, job: Callable[[], Awaitable[None]]) -> None:

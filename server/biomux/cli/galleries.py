@@ -29,6 +29,11 @@ def policy_options() -> Callable[[F], F]:
             help="For subjects who have other traits.",
         ),
         click.option("--fuser", help="A fuser plugin."),
+        click.option("--expire-days", type=float, help="Erase subjects this long after enrolment; 0: never."),
+        click.option("--skip-lockout/--lockout", default=None, help="Whether failed verifications count."),
+        click.option("--slow-after-failures", type=click.IntRange(1, 1000), help="Default: 5."),
+        click.option("--first-wait-seconds", type=float, help="It doubles with each failure. Default: 30."),
+        click.option("--lock-after-failures", type=click.IntRange(1, 1000), help="Default: 10."),
         server_option,
     )
 
@@ -85,6 +90,8 @@ def _row(gallery: Gallery) -> list[str]:
         "voice alone allowed"
     ] * gallery.allow_voice_alone
     rules += [f"requires {trait}" for trait in gallery.required_traits]
+    rules += ["no lockout"] * gallery.skip_lockout
+    rules += [f"expiry after {gallery.expire_days:g} days"] * bool(gallery.expire_days)
     return [gallery.name.removeprefix("galleries/"), f"{gallery.subject_count} subjects", ", ".join(rules)]
 
 

@@ -1,4 +1,4 @@
-"""`biomux enroll`, `list`, `delete` and `records`."""
+"""`biomux enroll`, `list`, `delete`, `unlock` and `records`."""
 
 from collections import Counter
 from functools import partial
@@ -39,15 +39,23 @@ def enroll(run: Run, subject: str, **arguments: Any) -> bool:
 
 
 @command("list")
+@click.option("--outdated", is_flag=True, help="Only those who must enrol again after a change of model.")
+@click.option("--locked", is_flag=True, help="Only those who are locked by failed verifications.")
 @gallery_option
 @server_option
-def list_subjects(run: Run, gallery: str) -> None:
+def list_subjects(run: Run, outdated: bool, locked: bool, gallery: str) -> None:
     """Lists who is enrolled."""
     with run.client() as client:
-        subjects = list(client.list_subjects(gallery=gallery))
-    counts = (Counter(template.trait for template in subject.templates) for subject in subjects)
+        subjects = [
+            subject
+            for subject in client.list_subjects(gallery=gallery)
+            if (subject.locked or not locked) and (any(t.outdated for t in subject.templates) or not outdated)
+        ]
+    counts = (
+        Counter(t.trait + " (outdated)" * t.outdated for t in subject.templates) for subject in subjects
+    )
     rows = [
-        (s.id, ", ".join(f"{n} {trait}" for trait, n in count.items()))
+        (s.id, ", ".join([*(f"{n} {trait}" for trait, n in count.items()), *["locked"] * s.locked]))
         for s, count in zip(subjects, counts, strict=True)
     ]
     run.table({"subjects": [as_data(subject) for subject in subjects if run.as_json]}, rows)
@@ -62,6 +70,17 @@ def delete(run: Run, subject: str, gallery: str) -> None:
     with run.client() as client:
         client.delete_subject(subject, gallery=gallery)
     run.say({"deleted": subject}, f"Deleted {subject}.")
+
+
+@command()
+@click.argument("subject")
+@gallery_option
+@server_option
+def unlock(run: Run, subject: str, gallery: str) -> None:
+    """Forgets SUBJECT's failed verifications."""
+    with run.client() as client:
+        client.unlock_subject(subject, gallery=gallery)
+    run.say({"unlocked": subject}, f"Unlocked {subject}.")
 
 
 @command()

@@ -15,6 +15,8 @@ from biomux.errors import NotConfigured, Unavailable
 from biomux.gallery.schema import metadata
 from biomux.settings import Settings
 
+SELF_PURGING_BYTES = 64 << 20
+"""Purging a larger file would hold writes up for too long, so the operator picks the moment."""
 _SQLITE_PRAGMAS = (
     "busy_timeout = 30000",
     "journal_mode = WAL",
@@ -36,6 +38,7 @@ class Database:
         self._write_turn = threading.Lock() if self._sqlite else nullcontext()
         if self._sqlite:
             sa.event.listen(self._engine, "connect", _prepare_sqlite)
+        self._purge_owed = False
         self._migrate()
 
     @contextmanager
@@ -57,18 +60,30 @@ class Database:
     def scrub(self) -> None:
         """Empties SQLite's journal, which still holds the pages of whatever was just deleted."""
         if self._sqlite:
-            with self._write_turn, self.reading() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            self._checkpoint()
+            self._purge_owed = True
+
+    def purge_if_owed(self) -> None:
+        """SQLite zeroes a deleted row, but not the stray copies left from when it moved between pages."""
+        if self._purge_owed:
+            self._purge_owed = False
+            if Path(str(self._engine.url.database)).stat().st_size <= SELF_PURGING_BYTES:
+                self.purge()
 
     def purge(self) -> None:
         """Writes the tables anew, without whatever deleted rows have left in their pages."""
         statement = "VACUUM" if self._sqlite else f"VACUUM FULL {', '.join(metadata.tables)}"
         with self._write_turn, self.reading() as connection:
             connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql(statement)
-        self.scrub()
+        if self._sqlite:
+            self._checkpoint()
 
     def close(self) -> None:
         self._engine.dispose()
+
+    def _checkpoint(self) -> None:
+        with self._write_turn, self.reading() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def _migrate(self) -> None:
         config = Config()

@@ -53,10 +53,12 @@ class Store:
         self.subjects.delete(gallery_name, name, request_id)
         self.replica(self.galleries.get(gallery_name))  # erases them from memory now, not at the next search
 
-    def expire(self) -> None:
+    def finish_erasures(self) -> None:
+        """Erases the subjects whose time is up, and the last traces of all who were erased."""
         for gallery in self.galleries.page():
             while self.subjects.expire(gallery):
                 pass
+        self.database.purge_if_owed()
 
     def tidy(self, audit_days: float) -> None:
         """Forgets what has been kept for long enough."""

@@ -9,6 +9,8 @@ import numpy as np
 from biomux.sdk import Array, Audio, InvalidRequest, Unusable
 
 MAX_SECONDS = 900
+FULL_LENGTH_RATE = 48_000
+"""At a higher rate, the limit is the same number of samples."""
 MIN_RATE, MAX_RATE = 8000, 384_000
 
 # FFmpeg's playlist formats would open other files and addresses on the sender's behalf.
@@ -25,8 +27,12 @@ def decode_audio(data: bytes) -> Audio:
             for frame in container.decode(container.streams.audio[0]):
                 pieces += (piece.to_ndarray()[0] for piece in mono.resample(frame))
                 length, rate = length + frame.samples, frame.rate
-                if length > MAX_SECONDS * min(rate, MAX_RATE):
-                    raise Unusable("TOO_LONG", f"The recording is longer than {MAX_SECONDS // 60} minutes.")
+                if not MIN_RATE <= rate <= MAX_RATE:
+                    raise Unusable("BAD_SAMPLE_RATE", f"The sample rate must be {MIN_RATE} to {MAX_RATE}.")
+                if length > (most := MAX_SECONDS * min(rate, FULL_LENGTH_RATE)):
+                    raise Unusable(
+                        "TOO_LONG", f"The recording is longer than {most / rate / 60:.3g} minutes."
+                    )
         return _audio(np.concatenate(pieces), rate)
     except (av.FFmpegError, IndexError, ValueError, OSError) as error:
         raise Unusable("UNDECODABLE", "The file holds no audio, or it is damaged.") from error

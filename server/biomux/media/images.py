@@ -1,6 +1,9 @@
 """Picture files and raw frames to pixels."""
 
 import io
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pi_heif
@@ -11,24 +14,36 @@ import wsq  # noqa: F401  (registers WSQ with Pillow)
 from biomux.sdk import Array, Image, InvalidRequest, Unusable
 
 MAX_PIXELS = 120_000_000
+WSQ_SECONDS = 30
 
 pi_heif.register_heif_opener()
 PIL.Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS applies instead, with a clear message
 # Named, because Pillow hands some other formats (EPS) to outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "JPEG2000", "WSQ", "PPM", "GIF")
+_TOO_LARGE = f"The picture has more than {MAX_PIXELS // 10**6} megapixels."
 
 
 def decode_image(data: bytes, dpi: float | None = None) -> Image:
     try:
         picture = PIL.Image.open(io.BytesIO(data), formats=_FORMATS)
         if picture.width * picture.height > MAX_PIXELS:
-            raise Unusable("TOO_LARGE", f"The picture has more than {MAX_PIXELS // 10**6} megapixels.")
+            raise Unusable("TOO_LARGE", _TOO_LARGE)
+        if picture.format == "WSQ":
+            return _decode_wsq(data, dpi)
         PIL.ImageOps.exif_transpose(picture, in_place=True)
         return Image(_eight_bits(picture), dpi, float(picture.info.get("dpi", [0])[0]) or None)
     except Unusable:
         raise
     except Exception as error:  # the decoders share no exception type
         raise Unusable("UNDECODABLE", "The file is not a picture, or it is damaged.") from error
+
+
+def _decode_wsq(data: bytes, dpi: float | None) -> Image:
+    program = [sys.executable, "-P", str(Path(__file__).with_name("wsq_decoder.py"))]
+    decoded = subprocess.run(program, input=data, capture_output=True, check=True, timeout=WSQ_SECONDS)
+    header, _, pixels = decoded.stdout.partition(b"\n")
+    width, height, ppi = map(int, header.split())
+    return Image(np.frombuffer(pixels, np.uint8).reshape(height, width), dpi, ppi if ppi > 0 else None)
 
 
 def _eight_bits(picture: PIL.Image.Image) -> Array:
@@ -39,8 +54,9 @@ def _eight_bits(picture: PIL.Image.Image) -> Array:
         pixels: Array = np.rint(deep * (255 / white)).astype(np.uint8)
         return pixels
     if picture.has_transparency_data:
-        paper = PIL.Image.new("RGBA", picture.size, "white")
-        picture = PIL.Image.alpha_composite(paper, picture.convert("RGBA"))
+        ink = picture if picture.mode == "RGBA" else picture.convert("RGBA")
+        picture = PIL.Image.new("RGB", ink.size, "white")
+        picture.paste(ink, mask=ink)
     return np.asarray(picture if picture.mode in ("L", "RGB") else picture.convert("RGB"))
 
 
@@ -49,5 +65,7 @@ def raw_image(data: bytes, width: int, height: int, layout: str, dpi: float | No
     shape = (height, width) if layout == "grey" else (height, width, 3)
     if min(shape) <= 0 or len(data) != np.prod(shape, dtype=object):
         raise InvalidRequest("BAD_FRAME", f"{len(data)} bytes are not a {width}x{height} {layout} frame.")
+    if width * height > MAX_PIXELS:
+        raise InvalidRequest("BAD_FRAME", _TOO_LARGE)
     pixels = np.frombuffer(data, np.uint8).reshape(shape)
     return Image(np.ascontiguousarray(pixels[..., ::-1]) if layout == "bgr" else pixels, dpi)
