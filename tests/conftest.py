@@ -71,3 +71,13 @@ def postgres_server():
 def postgres_url(postgres_server):
     """The `database_url` of an empty database."""
     return services.new_database(postgres_server)
+
+
+@pytest.fixture(scope="session")
+def replicas(postgres_server, tmp_path_factory):
+    """Two servers on one PostgreSQL database, with the iris alone."""
+    folder, url = tmp_path_factory.mktemp("replicas"), services.new_database(postgres_server)
+    settings = {"database_url": url, "plugins": "iris fusion", "watch_seconds": 3600}
+    with running_server(folder, **settings) as one, running_server(folder, **settings) as other:
+        (folder / "biomux.toml").write_text(f'database_url = "{url}"')
+        yield one, other
