@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from biomux.sdk import Array, Curve, Extractor, FeatureFuser, Models, Parts, Slot, Template, unit
+from biomux.sdk import Array, Curve, Extractor, FeatureFuser, Models, Parts, Slot, Template, Unusable, unit
 from biomux.sdk.bundles import Manifest, reading_bundle, stages_of
 from biomux.sdk.recipes import Recipe, Stage, run_stages, slot_of
 from biomux_plugins.recipes.explaining import integrated_gradients
@@ -18,15 +18,24 @@ def open_bundle(folder: Path, models: Models, parts: Parts) -> FeatureFuser:
     with reading_bundle(folder):
         recipe = Recipe.read(manifest.recipe, parts)
         space = f"{recipe.name}/{manifest.digest}"
+        chains = {
+            name: stages_of(steps, manifest.traits.get(name, []), folder, models)
+            for name, steps in recipe.traits.items()
+        }
         extractors = {}
-        for name, steps in recipe.traits.items():
-            stages = stages_of(steps, manifest.traits.get(name, []), folder, models)
-            extractors[name] = _extractor(models, slot_of(name).trait, space, stages)
+        for name, stages in chains.items():
+            others = {other: chains[other] for other, source in recipe.stand_ins.items() if source == name}
+            extractors[name] = _extractor(models, name, space, stages, others)
         fusion = stages_of(recipe.fusion.steps, manifest.fusion, folder, models)
     return RecipeFuser(recipe, space, manifest.curve, extractors, fusion)
 
 
-def _extractor(models: Models, trait: str, space: str, stages: Sequence[Stage]) -> Extractor[Any]:
+def _extractor(
+    models: Models, name: str, space: str, stages: Sequence[Stage], others: Mapping[str, Sequence[Stage]]
+) -> Extractor[Any]:
+    """`others` are the chains of the traits for which this one stands in."""
+    trait = slot_of(name).trait
+
     class ChainExtractor(Extractor[Any]):
         """Its templates only carry a trait's values to `join`."""
 
@@ -38,11 +47,22 @@ def _extractor(models: Models, trait: str, space: str, stages: Sequence[Stage]) 
         def extract(self, capture: Any) -> Template:
             values, quality, measures = run_stages(stages, capture)
             key = unit(np.append(values, 1e-6))  # a unit vector even of zeros
-            return Template(key, quality, _packed({trait: values}), measures=measures)
+            carried = {name: np.asarray(values, np.float32)} | {
+                other: _attempt(chain, capture) for other, chain in others.items()
+            }
+            return Template(key, quality, _packed(carried), measures=measures)
 
     extractor = ChainExtractor(models)
     extractor.trait, extractor.space, extractor.curves = trait, f"{space}/{trait}", {}
     return extractor
+
+
+def _attempt(stages: Sequence[Stage], capture: Any) -> Array:
+    """The values, or a refusal's reason and message, which matter only if the trait is not sent on its own."""
+    try:
+        return np.asarray(run_stages(stages, capture).value, np.float32)
+    except Unusable as refusal:
+        return np.array([refusal.reason, refusal.message])
 
 
 class RecipeFuser(FeatureFuser):
@@ -57,11 +77,18 @@ class RecipeFuser(FeatureFuser):
         self.trait, self.space, self.curves = recipe.name, space, {"": curve}
         self.extractors = {slot_of(name): extractor for name, extractor in extractors.items()}
         self._slots = {name: slot_of(name) for name in extractors}
+        self.optional = frozenset(map(slot_of, recipe.stand_ins))
+        self._stand_ins = recipe.stand_ins
         self._stages = stages
         self._explained_features = recipe.fusion.explained_features
 
     def join(self, templates: Mapping[Slot, Template]) -> Template:
-        values = {name: _unpacked(templates[slot].features)[slot.trait] for name, slot in self._slots.items()}
+        values = {}
+        for name, slot in self._slots.items():
+            carrier = templates.get(slot) or templates[self._slots[self._stand_ins[name]]]
+            values[name] = _unpacked(carrier.features)[name]
+            if values[name].dtype.kind == "U":
+                raise Unusable(*values[name].tolist())
         return Template(
             unit(run_stages(self._stages, values).value),
             float(np.mean([template.quality for template in templates.values()])),
@@ -78,9 +105,7 @@ class RecipeFuser(FeatureFuser):
 
 def _packed(values: Mapping[str, Array]) -> bytes:
     packed = io.BytesIO()
-    np.savez(
-        packed, allow_pickle=False, **{name: np.asarray(each, np.float32) for name, each in values.items()}
-    )
+    np.savez(packed, allow_pickle=False, **values)
     return packed.getvalue()
 
 

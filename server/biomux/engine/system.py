@@ -55,11 +55,15 @@ class System:
         filled: dict[Slot, list[Template]] = {slot: [] for slot in self.joint.extractors}
         for slot, templates in runs:
             filled[self._joint_slot(slot)] += templates
-        if missing := [slot for slot, templates in filled.items() if not templates]:
+        if missing := [
+            slot for slot, templates in filled.items() if not templates and slot not in self.joint.optional
+        ]:
             raise Unusable("TRAIT_MISSING", f"Also present: {_named(missing)}.")
         with timed("fuse"), guarded(self.joint.trait):
             joined = [
-                checked(self.joint.join({slot: each[take % len(each)] for slot, each in filled.items()}))
+                checked(
+                    self.joint.join({slot: each[take % len(each)] for slot, each in filled.items() if each})
+                )
                 for take in range(max(map(len, filled.values())))
             ]
         return [Sample(self.joint, "", joined)]

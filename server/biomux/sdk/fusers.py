@@ -54,7 +54,8 @@ class FeatureFuser(Matcher, ABC):
     """A trained system. It joins one template a slot into the one template that is stored and compared."""
 
     extractors: Mapping[Slot, Extractor[Any]]
-    """Every slot is required."""
+    optional: frozenset[Slot] = frozenset()
+    """The slots that `join` can fill from the others. The rest are required."""
 
     @abstractmethod
     def join(self, templates: Mapping[Slot, Template]) -> Template: ...

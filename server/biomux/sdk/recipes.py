@@ -1,9 +1,9 @@
 """A recipe: a chain of steps for each trait, and one that fuses them."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from biomux.sdk.fusers import Slot
 from biomux.sdk.parts import Parts, Rated, State, Step
@@ -29,7 +29,17 @@ class Recipe(BaseModel):
     summary: str = ""
     paper: str = ""
     traits: dict[SlotName, Chain] = Field(min_length=1)
+    stand_ins: dict[SlotName, SlotName] = {}
+    """For a trait that a call may leave out: the trait whose capture its chain then gets."""
     fusion: Fusion
+
+    @model_validator(mode="after")
+    def _stand_ins_fit(self) -> Self:
+        for absent, source in self.stand_ins.items():
+            media = {self.traits[name][0].medium for name in (absent, source) if name in self.traits}
+            if {absent, source} - self.traits.keys() or source in self.stand_ins or len(media) > 1:
+                raise ValueError(f"{source} can't stand in for {absent}")
+        return self
 
     @staticmethod
     def read(document: Any, parts: Parts, *, quick: bool = False) -> "Recipe":
