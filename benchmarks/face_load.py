@@ -6,10 +6,12 @@ import multiprocessing
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+import grpc
 import numpy as np
 
 from biomux.folders import read_folder
@@ -55,11 +57,11 @@ def throughput(
 
     def call_until_time(_: int) -> int:
         answered = 0
-        while True:
-            search(next(queue).data)
-            if time.monotonic() - start > seconds:
-                return answered
-            answered += 1
+        while time.monotonic() - start < seconds:
+            with suppress(grpc.RpcError):  # DeepFace's workers share one detector, and trip over each other
+                search(next(queue).data)
+                answered += time.monotonic() - start <= seconds
+        return answered
 
     with ThreadPoolExecutor(callers) as pool:
         return sum(pool.map(call_until_time, range(callers))) / seconds

@@ -19,10 +19,15 @@ class TritonPythonModel:
         config = json.loads(arguments["model_config"])
         self.inputs = [tensor["name"] for tensor in config["input"]]
         self.outputs = [tensor["name"] for tensor in config["output"]]
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
         path = Path(arguments["model_repository"], arguments["model_version"], "model.onnx")
-        self.session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        if arguments["model_instance_kind"] == "GPU":
+            from torch_session import TorchSession
+
+            self.session = TorchSession(path)
+        else:
+            options = onnxruntime.SessionOptions()
+            options.intra_op_num_threads = 1
+            self.session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
     def execute(self, requests):
         """Triton's batcher hands over requests of one shape, and they run as one batch."""

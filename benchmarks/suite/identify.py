@@ -90,11 +90,9 @@ def _side_by_side(searches: dict[str, Search], probes: list[Picture]) -> dict[st
 
 
 def _peer_throughput(home: Path, workers: int, probes: list[Picture]) -> float:
-    """0 if it fails under this many workers."""
-    with running_deepface(home, workers) as peer, suppress(grpc.RpcError):
+    with running_deepface(home, workers) as peer:
         peer.identify(probes[0].data)
         return throughput(peer.identify, probes, 2 * workers, LOAD_SECONDS)
-    return 0.0
 
 
 def _stage_seconds(server: RunningServer) -> dict[str, float]:

@@ -1,5 +1,7 @@
 """Brings a face onto the five-point template that the embedders were trained on."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -13,16 +15,21 @@ TEMPLATE = np.array(
 
 def similarity_transform(landmarks: Array, target: Array = TEMPLATE) -> Array:
     """The least-squares rotation, scale and shift, as a 2 x 3 matrix."""
-    source, goal = landmarks @ [1, 1j], target @ [1, 1j]
-    spread = source - source.mean()
-    turn = np.vdot(spread, goal - goal.mean()) / np.vdot(spread, spread)
-    shift = goal.mean() - turn * source.mean()
+    source, goal = ([complex(*point) for point in points.tolist()] for points in (landmarks, target))
+    centre = sum(source) / len(source)
+    spread = [point - centre for point in source]
+    turn = sum(s.conjugate() * g for s, g in zip(spread, goal, strict=True)) / sum(
+        abs(s) ** 2 for s in spread
+    )
+    shift = sum(goal) / len(goal) - turn * centre
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
 
 
 def warped(rgb: Array, transform: Array, side: int) -> Array:
     """A large face is warped at a multiple of the size and averaged down, so that it doesn't alias."""
-    factor = int(np.clip(round(1 / np.hypot(*transform[0, :2]) - 0.2), 1, 8))
+    factor = min(round(1 / math.hypot(*transform[0, :2]) - 0.2), 8)
+    if factor <= 1:
+        return cv2.warpAffine(rgb, transform, (side, side))
     enlarged = transform * factor
     enlarged[:, 2] += (factor - 1) / 2
     large = cv2.warpAffine(rgb, enlarged, (side * factor, side * factor))

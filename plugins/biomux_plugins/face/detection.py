@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
+from numba import njit
 
 from biomux.sdk import Array, Box, Model
 from biomux_plugins.face.alignment import TEMPLATE, similarity_transform, warped
@@ -17,7 +18,7 @@ FINEST_SCALE = 0.375  # YuNet sees a face of 12 pixels, and one under 32 is of n
 CLEARLY_SEEN_PIXELS = 48  # faces a quarter of this size are still found
 CLOSE_UP_SIZE = 64  # for a face that fills the picture
 SECOND_LOOK_SIZE = 128
-SECOND_LOOK_SCALE = 0.8
+_CENTRED = (TEMPLATE - (56, 62)) * 0.8 + SECOND_LOOK_SIZE / 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,10 @@ def detect_at(detector: Model, rgb: Array, longest_side: int) -> list[Face]:
     size = [max(1, round(side * longest_side / max(width, height))) for side in (width, height)]
     canvas = np.zeros((1, -(-size[1] // 32) * 32, -(-size[0] // 32) * 32, 3), np.uint8)
     canvas[0, : size[1], : size[0]] = resized(rgb, size[0], size[1])
-    return _faces(detector(canvas)[0][0], _cell_grid(*canvas.shape[1:3]), np.divide((width, height), size))
+    rows = _merged_cells(
+        detector(canvas)[0][0], _cell_grid(*canvas.shape[1:3]), width / size[0], height / size[1]
+    )
+    return [Face(Box(*row[1:5].tolist()), row[5:].reshape(5, 2), float(row[0])) for row in rows]
 
 
 def resized(pixels: Array, width: int, height: int) -> Array:
@@ -54,26 +58,41 @@ def _cell_grid(height: int, width: int) -> Array:
     return np.concatenate(levels)
 
 
-def _faces(cells: Array, grid: Array, scale: Array) -> list[Face]:
-    """Each face is the mean of the cells that saw it, which is steadier than the best cell alone."""
+@njit(cache=True, nogil=True)
+def _merged_cells(cells: Array, grid: Array, across: float, down: float) -> Array:
+    """A row a face: confidence, box, landmarks. The mean of the cells that saw a face is steadier than the best."""
     sure = np.flatnonzero(cells[:, 0] >= MIN_CONFIDENCE**2)
-    sure = sure[np.argsort(-cells[sure, 0])]
-    cells, origins, steps = cells[sure], grid[sure, :2], grid[sure, 2:] * scale
-    sizes = np.exp(cells[:, 3:5]) * steps
-    corners = (origins + cells[:, 1:3]) * steps - sizes / 2
-    landmarks = (origins[:, None] + cells[:, 5:].reshape(-1, 5, 2)) * steps[:, None]
-    ends, areas = corners + sizes, sizes.prod(axis=1)
-    faces, left = [], np.ones(len(sure), bool)
-    while left.any():
-        best = int(left.argmax())
-        shared = (np.minimum(ends, ends[best]) - np.maximum(corners, corners[best])).clip(0).prod(axis=1)
-        same = left & (shared > SAME_FACE_OVERLAP * (areas + areas[best] - shared))
-        same[best] = True
-        weights = cells[same, 0] / cells[same, 0].sum()
-        box = Box(*(weights @ corners[same]).tolist(), *(weights @ sizes[same]).tolist())
-        faces.append(Face(box, np.tensordot(weights, landmarks[same], 1), float(np.sqrt(cells[best, 0]))))
-        left &= ~same
-    return faces
+    bests, sums, count = np.zeros((len(sure), 15)), np.zeros((len(sure), 15)), 0
+    for at in sure[np.argsort(-cells[sure, 0])]:
+        seen = bests[count]
+        seen[0] = cells[at, 0]
+        for axis, step in enumerate((grid[at, 2] * across, grid[at, 2] * down)):
+            seen[3 + axis] = np.exp(cells[at, 3 + axis]) * step
+            seen[1 + axis] = (grid[at, axis] + cells[at, 1 + axis]) * step - seen[3 + axis] / 2
+            for column in range(5 + axis, 15, 2):
+                seen[column] = (grid[at, axis] + cells[at, column]) * step
+        face = 0
+        while face < count and not _same_face(bests[face], seen):
+            face += 1
+        count = max(count, face + 1)
+        sums[face, 0] += seen[0]
+        for column in range(1, 15):
+            sums[face, column] += seen[0] * seen[column]
+    for face in range(count):
+        bests[face, 0] = np.sqrt(bests[face, 0])
+        for column in range(1, 15):
+            bests[face, column] = sums[face, column] / sums[face, 0]
+    return bests[:count]
+
+
+@njit(cache=True, nogil=True)
+def _same_face(one: Array, other: Array) -> bool:
+    shared = 1.0
+    for axis in (1, 2):
+        shared *= max(
+            0, min(one[axis] + one[axis + 2], other[axis] + other[axis + 2]) - max(one[axis], other[axis])
+        )
+    return bool(shared > SAME_FACE_OVERLAP * (one[3] * one[4] + other[3] * other[4] - shared))
 
 
 def find_faces(detector: Model, rgb: Array) -> list[Face]:
@@ -93,11 +112,16 @@ def look_again(detector: Model, rgb: Array, landmarks: Array) -> Face | None:
 
     The box is in the crop's pixels.
     """
-    centred = (TEMPLATE - (56, 62)) * SECOND_LOOK_SCALE + SECOND_LOOK_SIZE / 2
-    transform = similarity_transform(landmarks, centred)
+    transform = similarity_transform(landmarks, _CENTRED)
     faces = detect_at(detector, warped(rgb, transform, SECOND_LOOK_SIZE), SECOND_LOOK_SIZE)
-    face = min(faces, key=lambda face: np.abs(face.landmarks - centred).mean(), default=None)
-    if face is None or np.abs(face.landmarks - centred).mean() > SECOND_LOOK_SIZE / 8:
+    offsets = {face: cv2.norm(face.landmarks, _CENTRED, cv2.NORM_L1) / _CENTRED.size for face in faces}
+    if min(offsets.values(), default=np.inf) > SECOND_LOOK_SIZE / 8:
         return None
+    face = min(offsets, key=offsets.__getitem__)
     back = cv2.invertAffineTransform(transform)
     return replace(face, landmarks=face.landmarks @ back[:, :2].T + back[:, 2])
+
+
+def compile_detection() -> None:
+    """So that the first caller doesn't wait for it."""
+    _merged_cells(np.zeros((1, 15), np.float32), _cell_grid(32, 32), 1.0, 1.0)

@@ -23,7 +23,7 @@ from biomux.sdk import (
 )
 from biomux_plugins.face import quality
 from biomux_plugins.face.alignment import SIDE, TEMPLATE, similarity_transform, warped
-from biomux_plugins.face.detection import find_faces, look_again
+from biomux_plugins.face.detection import compile_detection, find_faces, look_again
 from biomux_plugins.face.networks import DETECTOR, EDGEFACE_XS_SHA256, EMBEDDER
 
 NO_FACE = ("NO_FACE", "No face was found. Look at the camera.")
@@ -43,6 +43,7 @@ class FaceExtractor(Extractor[Image]):
         self._detector = models.get(DETECTOR.name)
         self._embedder = models.get(EMBEDDER.name)
         self.space = f"face/five-point/1/{self._embedder.digest[:12]}"
+        compile_detection()
         self.curves = PROVISIONAL_CURVES
         if self._embedder.digest == EDGEFACE_XS_SHA256:
             self.curves = curves_from_json(files(__package__).joinpath("curves.json").read_text())

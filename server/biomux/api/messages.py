@@ -19,6 +19,7 @@ from biomux_client.v1 import captures_pb2
 M = TypeVar("M", bound=Message)
 
 MAX_CAPTURES = 256
+_SCALARS = {type(None), str, float, int, bool, bytes}
 _LAYOUTS = {
     n: name.removeprefix("PIXEL_LAYOUT_").lower() for name, n in captures_pb2.PixelLayout.items() if n
 }
@@ -71,8 +72,10 @@ def to_message(kind: type[M], value: object) -> M:
 
 
 def _plain(value: Any) -> Any:
-    if value is None or isinstance(value, str | float | int | bytes):
+    if type(value) in _SCALARS:
         return value
+    if hasattr(value, "__dataclass_fields__"):
+        return {name: item if type(item) in _SCALARS else _plain(item) for name, item in vars(value).items()}
     if isinstance(value, Box):
         return value._asdict()
     if isinstance(value, list | tuple):
@@ -81,9 +84,7 @@ def _plain(value: Any) -> Any:
         return _enum_name(value)
     if isinstance(value, Mapping):
         return {name: float(number) for name, number in value.items()}
-    if hasattr(value, "__dataclass_fields__"):
-        return {name: _plain(item) for name, item in vars(value).items()}
-    return float(value)  # one of NumPy's numbers, from a plugin
+    return value.item()  # one of NumPy's scalars, from a plugin
 
 
 @cache
