@@ -90,7 +90,10 @@ class RecognitionService:
             return response(decision=_decision(event))
 
         streaming = Streaming(
-            options.continuous, require_blink=options.require_blink, **given(options, "window_seconds")
+            options.continuous,
+            require_blink=options.require_blink,
+            every_frame=options.every_frame,
+            **given(options, "window_seconds"),
         )
         start = partial(self.engine.recognition, query, streaming)
         await self.sessions.stream(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from biomux.engine.observer import Observer, Sighting, reports
+from biomux.engine.pace import Pace
 from biomux.engine.questions import Question
 from biomux.engine.requests import Capture, Streaming
 from biomux.engine.results import CaptureReport, Decision, Interim, Liveness, Outcome
@@ -13,7 +14,7 @@ from biomux.engine.system import Sample, System
 from biomux.engine.visits import Visit
 from biomux.errors import InvalidRequest, Unusable
 from biomux.evidence.thresholds import look_cost
-from biomux.sdk import EYE_ASPECT_RATIO
+from biomux.sdk import EYE_ASPECT_RATIO, Audio, Image
 
 _NOTHING_SENT = ("NO_CAPTURE", "Nothing was captured.")
 _BLINKING_TRAIT = "face"
@@ -35,6 +36,9 @@ class Recognition:
         self._question = question
         self._streaming = streaming
         self._needs_blink = bool(streaming and streaming.require_blink)
+        # A blink is over between two paced frames.
+        paced = streaming and streaming.continuous and not (streaming.every_frame or self._needs_blink)
+        self._pace = Pace() if paced else None
         self._make_token = make_token
         each_face = question.query.each_face
         self._per_visit = each_face or bool(streaming and streaming.continuous)
@@ -51,7 +55,8 @@ class Recognition:
     def feed(self, capture: Capture) -> None:
         if self._streaming:
             self._advance_clock(capture.offset_seconds)
-        self._take(self._observer.observe(capture))
+        if self._is_due(capture):
+            self._take(self._observer.observe(capture))
 
     def look(self) -> list[Interim | Decision]:
         """Progress, and the decisions that can be made already."""
@@ -96,6 +101,16 @@ class Recognition:
         self._departed += self._scene.remove_departed(keep_current=not self._per_visit)
         if followed and followed.box and not self._scene.current:
             self._observer.forget_audio()
+
+    def _is_due(self, capture: Capture) -> bool:
+        slot = capture.slot
+        if (
+            not self._pace
+            or isinstance(capture.content, Audio)
+            or self._system.extractor(slot).medium is not Image
+        ):
+            return True
+        return self._pace.takes(slot, self._scene.now, deciding=bool(self._undecided()))
 
     def _take(self, sightings: Sequence[Sighting]) -> None:
         if self._needs_blink:

@@ -62,6 +62,7 @@ class Streaming:
     continuous: bool = False
     window_seconds: float = 5.0
     require_blink: bool = False
+    every_frame: bool = False
 
     def __post_init__(self) -> None:
         _require(
