@@ -38,6 +38,7 @@ PROVISIONAL_CURVES = {"": Curve("face-provisional", (0.0, 0.363, 0.438), (0, 3, 
 
 class FaceExtractor(Extractor[Image]):
     trait = "face"
+    shortlist = 10  # the key is the whole template, so the index already has the order
 
     def __init__(self, models: Models) -> None:
         self._detector = models.get(DETECTOR.name)

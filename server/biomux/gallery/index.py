@@ -20,7 +20,7 @@ from biomux.sdk import Array
 FIRST_BLOCK_ROWS = 1024
 """Each block is twice the last. A search takes the GIL again after every block, so they must be few."""
 MIN_RESCORED = 512
-RESCORED_SHARE = 0.002
+RESCORED_SHARE = 0.001
 RESCORED_PER_RESULT = 8
 """Above TALLY_EVERY, so that no sample can leave a search short of rows."""
 
