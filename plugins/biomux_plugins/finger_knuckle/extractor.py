@@ -5,6 +5,7 @@ from importlib.resources import files
 from biomux.sdk import Image, Template, curves_from_json
 from biomux_plugins.descriptors.line_codes import SpectrumKey
 from biomux_plugins.descriptors.line_extractor import LineExtractor
+from biomux_plugins.descriptors.noise import denoised
 from biomux_plugins.descriptors.skin import SkinLimits, aspect, check_frame, wrong_trait
 from biomux_plugins.finger_knuckle.region import REGION_SIZE, knuckle_region
 from biomux_plugins.finger_knuckle.synthetic import synthetic_knuckle
@@ -28,9 +29,10 @@ class KnuckleExtractor(LineExtractor):
 
     def extract(self, capture: Image) -> Template:
         check_frame(capture.grey, _LIMITS.subject)
-        if aspect(capture.grey) < _MIN_ASPECT:
+        grey = denoised(capture.grey)
+        if aspect(grey) < _MIN_ASPECT:
             raise wrong_trait("a knuckle, cropped to about twice as long as wide")
-        return self.describe(knuckle_region(capture.grey), _LIMITS)
+        return self.describe(knuckle_region(grey), _LIMITS)
 
     def synthesize(self, person: int, take: int) -> Image:
         return synthetic_knuckle(person, take)

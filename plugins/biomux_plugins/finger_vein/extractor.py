@@ -8,6 +8,7 @@ import numpy as np
 from biomux.sdk import Array, Image, Template, curves_from_json, show
 from biomux_plugins.descriptors.line_codes import SpectrumKey
 from biomux_plugins.descriptors.line_extractor import LineExtractor
+from biomux_plugins.descriptors.noise import denoised
 from biomux_plugins.descriptors.skin import SkinLimits, check_frame, landscape, resized, wrong_trait
 from biomux_plugins.finger_vein.region import SCAN_SIZE, SHEET_SIZE, finger_outline, unrolled
 from biomux_plugins.finger_vein.synthetic import synthetic_finger
@@ -39,7 +40,8 @@ class VeinExtractor(LineExtractor):
 
     def extract(self, capture: Image) -> Template:
         check_frame(capture.grey, _LIMITS.subject)
-        scan = resized(landscape(capture.grey), SCAN_SIZE)
+        grey = denoised(capture.grey)
+        scan = resized(landscape(grey), SCAN_SIZE)
         edges, clarity = finger_outline(scan)
         show("outline", lambda: _with_outline(scan, edges))
         if not _is_finger(edges, clarity):

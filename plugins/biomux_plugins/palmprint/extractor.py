@@ -9,6 +9,7 @@ import numpy as np
 from biomux.sdk import Array, Image, Template, curves_from_json, show
 from biomux_plugins.descriptors.line_codes import SpectrumKey
 from biomux_plugins.descriptors.line_extractor import LineExtractor
+from biomux_plugins.descriptors.noise import denoised
 from biomux_plugins.descriptors.skin import SkinLimits, Texture, aspect, check_frame, resized, wrong_trait
 from biomux_plugins.palmprint.region import SIDE, hand_valleys, palm_square
 from biomux_plugins.palmprint.synthetic import synthetic_hand
@@ -38,11 +39,12 @@ class PalmprintExtractor(LineExtractor):
 
     def extract(self, capture: Image) -> Template:
         check_frame(capture.grey, _CROP_LIMITS.subject)
-        if aspect(capture.grey) < _MAX_CROP_ASPECT:
-            square = resized(capture.grey, self.region_size)
+        grey = denoised(capture.grey)
+        if aspect(grey) < _MAX_CROP_ASPECT:
+            square = resized(grey, self.region_size)
             if Texture.of(square).edges < _CROP_LIMITS.max_edges:
                 return self.describe(square, _CROP_LIMITS)
-        return self.describe(_square_of_hand(capture.grey), _HAND_LIMITS)
+        return self.describe(_square_of_hand(grey), _HAND_LIMITS)
 
     def synthesize(self, person: int, take: int) -> Image:
         return synthetic_hand(person, take)
