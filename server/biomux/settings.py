@@ -98,4 +98,4 @@ def _read_file(path: Path) -> dict[str, Any]:
         table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError) as error:
         raise InvalidRequest("BAD_SETTINGS_FILE", f"Can't read {path} as TOML in UTF-8: {error}") from None
-    return {name.lower().replace("-", "_"): value for name, value in table.items()}
+    return {name.lower().replace("-", "_"): value for name, value in table.items() if value != ""}

@@ -635,7 +635,7 @@ class MergeSubjectsRequest(_message.Message):
     duplicate: _builtins.str
     """Required: the id of the subject who goes."""
     force: _builtins.bool
-    """Merges even if templates of one trait and position don't match."""
+    """Merges even if the two would not pass as one another in a verification."""
     request_id: _builtins.str
     """Unique, such as a UUID. For a day, a merge sent again with it succeeds and is not applied again."""
     def __init__(

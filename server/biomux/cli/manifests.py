@@ -88,7 +88,7 @@ def _names(cells: list[str]) -> list[str]:
 
 def _dpi(text: str) -> float:
     """Three digits after a point or comma may be thousands or decimals, so they are refused."""
-    if not re.fullmatch(r"\d+([.,]\d{1,2})?", text):
+    if not re.fullmatch(r"\d+([.,]\d{1,2})?|\d([.,]\d+)?[eE]\+?\d\d?", text):
         raise ValueError(f"the dpi {text!r} is unclear. Write a plain number, such as 1000")
     return float(text.replace(",", "."))
 

@@ -9,8 +9,9 @@ from biomux.engine.requests import Query
 from biomux.engine.results import Candidate
 from biomux.engine.spaces import matcher_of
 from biomux.engine.system import Sample, System, same_capture
+from biomux.engine.weighing import weigh
 from biomux.errors import InvalidRequest, NotConfigured
-from biomux.evidence.thresholds import AGREEMENT_SCORE
+from biomux.evidence.thresholds import FALSE_MATCH_RATE, threshold
 from biomux.gallery.store import Store
 from biomux.gallery.values import Entry, Subject
 from biomux.sdk import Template
@@ -39,13 +40,12 @@ def _combined(system: System, force: bool, kept: Sequence[Entry], moved: Sequenc
     def alike(space: str, position: str) -> list[Template]:
         return [entry.template for entry in kept if (entry.space, entry.position) == (space, position)]
 
-    for matcher, position, templates in [] if force else _samples(system, moved):
-        held = alike(matcher.space, position)
-        if held and max(system.scores(matcher, each, held).max() for each in templates) < AGREEMENT_SCORE:
-            raise NotConfigured(
-                "SUBJECTS_DISAGREE",
-                f"The two subjects' {matcher.trait} templates don't match. Set force to merge them anyway.",
-            )
+    samples = [] if force else _samples(system, moved)
+    # With no trait and position in common the score is NaN, and the caller's word stands.
+    if samples and weigh(system, samples, [Subject("", tuple(kept))]).fused[0] < threshold(FALSE_MATCH_RATE):
+        raise NotConfigured(
+            "SUBJECTS_DISAGREE", "The two subjects don't match. Set force to merge them anyway."
+        )
     new = [e for e in moved if not any(same_capture(e.template, t) for t in alike(e.space, e.position))]
     return within_limit([*kept, *new])
 

@@ -69,12 +69,17 @@ class Database:
             self._purge_owed = False
             if Path(str(self._engine.url.database)).stat().st_size <= SELF_PURGING_BYTES:
                 self.purge()
+            else:
+                self._checkpoint()
 
     def purge(self) -> None:
         """Writes the tables anew, without whatever deleted rows have left in their pages."""
-        statement = "VACUUM" if self._sqlite else f"VACUUM FULL {', '.join(metadata.tables)}"
         with self._write_turn, self.reading() as connection:
-            connection.execution_options(isolation_level="AUTOCOMMIT").exec_driver_sql(statement)
+            if self._sqlite:
+                connection.exec_driver_sql("VACUUM")
+            else:
+                connection.execution_options(isolation_level="AUTOCOMMIT")
+                connection.exec_driver_sql(f"VACUUM FULL {', '.join(metadata.tables)}")
         if self._sqlite:
             self._checkpoint()
 
@@ -83,7 +88,8 @@ class Database:
 
     def _checkpoint(self) -> None:
         with self._write_turn, self.reading() as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                self._purge_owed = True  # a long read, such as an export, was in the way
 
     def _migrate(self) -> None:
         config = Config()

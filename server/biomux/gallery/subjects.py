@@ -195,7 +195,7 @@ class Subjects:
 
     def _subject(self, row: Any, sealed: bytes | None) -> Subject:
         number, gallery, name, _, create_time, enrol_time, *_ = row
-        plain = self._vault.open(sealed, _context(gallery, name)) if sealed else b""
+        plain = self._vault.open(sealed, _context(gallery, name)) if sealed is not None else b""
         return Subject(name, from_stored(StoredTemplates.FromString(plain)), number, create_time, enrol_time)
 
 
