@@ -26,9 +26,10 @@ def looks(pixels, offsets, **options):
     return sum(isinstance(event, Interim) for event in events)
 
 
-def test_a_person_is_looked_at_more_often_than_an_empty_doorway():
+def test_a_newcomer_is_looked_at_more_often_than_an_empty_doorway():
     assert looks(EMPTY, ONE_SECOND, continuous=True) == 4
     assert looks(face_pixels(0), ONE_SECOND, continuous=True) == 9
+    assert looks(face_pixels(0), np.arange(75) / 25, continuous=True) == 17
 
 
 @pytest.mark.parametrize(

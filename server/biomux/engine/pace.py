@@ -1,13 +1,15 @@
 """Passes over those of a live camera's frames that would add nothing, before they are decoded."""
 
 import math
+from collections.abc import Sequence
 
+from biomux.engine.visits import Visit
 from biomux.sdk import Slot
 
-DECIDING_PAUSE_SECONDS = 0.1
-"""Frames closer together than this are near copies of one another."""
-WATCHING_PAUSE_SECONDS = 0.25
-"""While the scene is empty, or all in it have their decision."""
+ARRIVAL_SECONDS = 1.0
+ARRIVAL_PAUSE_SECONDS = 0.1
+"""While a newcomer awaits a decision. Frames closer together than this are near copies."""
+USUAL_PAUSE_SECONDS = 0.25
 
 
 class Pace:
@@ -15,9 +17,10 @@ class Pace:
         self._taken: dict[Slot, float] = {}
         self._offered: dict[Slot, float] = {}
 
-    def takes(self, slot: Slot, now: float, *, deciding: bool) -> bool:
+    def takes(self, slot: Slot, now: float, undecided: Sequence[Visit]) -> bool:
         """A clock that stands still says nothing about the frame rate, so then every frame is taken."""
-        pause = DECIDING_PAUSE_SECONDS if deciding else WATCHING_PAUSE_SECONDS
+        arriving = any(visit.began is not None and now - visit.began < ARRIVAL_SECONDS for visit in undecided)
+        pause = ARRIVAL_PAUSE_SECONDS if arriving else USUAL_PAUSE_SECONDS
         due = now - self._taken.get(slot, -math.inf) >= pause or now == self._offered[slot]
         self._offered[slot] = now
         if due:

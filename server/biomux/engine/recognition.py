@@ -110,7 +110,7 @@ class Recognition:
             or self._system.extractor(slot).medium is not Image
         ):
             return True
-        return self._pace.takes(slot, self._scene.now, deciding=bool(self._undecided()))
+        return self._pace.takes(slot, self._scene.now, self._undecided())
 
     def _take(self, sightings: Sequence[Sighting]) -> None:
         if self._needs_blink:
