@@ -17,6 +17,7 @@ from biomux_plugins.recipes.networks.grff import GrffNetwork
 from biomux_plugins.recipes.networks.learning import exported, tensor, trained, triplet_loss
 from biomux_plugins.recipes.parts.encoders import NoiseSuppression
 from tests.recipes.test_descriptors import texture
+from tests.shared import require
 
 IMAGENET_CATS = range(281, 286)
 
@@ -103,7 +104,10 @@ def test_training_that_is_interrupted_ends_as_an_unbroken_run_does(tmp_path):
 
 
 def test_the_rebuilt_efficientnet_knows_a_cat():
-    weights = efficientnet.pretrained("")
+    try:
+        weights = efficientnet.pretrained("")
+    except NotConfigured:
+        require(False, "EfficientNetV2-S from the Hugging Face hub")
     grey = transform.resize(data.chelsea().mean(axis=2), (224, 320)) / 127.5 - 1
     with torch.no_grad():
         features = efficientnet.layers(weights)(torch.as_tensor(grey[None], dtype=torch.float32))

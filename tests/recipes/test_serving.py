@@ -5,7 +5,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks import services
+from benchmarks import samples, services
+from biomux.media.images import decode_image
+from biomux.sdk import Slot
 from biomux.subprocess_server import running_server
 from tests import shared
 from tests.harness import biomux, drawn, outcome, refused
@@ -41,6 +43,20 @@ def test_people_it_never_saw_are_identified_without_torch(server, client, quick_
     libraries = Path(f"/proc/{server.process.pid}/maps").read_text()
     assert "numpy" in libraries and "libtorch" not in libraries and "sklearn" not in libraries
     client.delete_gallery(gallery, force=True)
+
+
+@pytest.mark.parametrize("recipe", TRAITS)
+def test_every_trait_has_a_say(quick_bundle, recipe):
+    fuser = samples.system().toolkit.bundle(quick_bundle(recipe))
+    own, other = (
+        {
+            Slot(c.trait): fuser.extractors[Slot(c.trait)].extract(decode_image(c.file))
+            for c in unseen(recipe, p, 0)
+        }
+        for p in (0, 3)
+    )
+    swapped = [fuser.join(own | {slot: other[slot]}) for slot in own]
+    assert fuser.compare(fuser.join(own), swapped).max() < 0.98
 
 
 def test_a_trait_that_the_bundle_lacks_is_refused(client, quick_bundle):

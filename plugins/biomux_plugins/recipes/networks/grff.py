@@ -11,6 +11,8 @@ from biomux_plugins.fusion.networks import Grff
 from biomux_plugins.recipes.networks import triplets
 from biomux_plugins.recipes.networks.learning import exported, trained
 
+_OPEN_GATE, _CARRIER_BIAS, _CARRIER_GAIN = 2.0, 3.0, 5.0
+
 
 def fractional(first: Tensor, second: Tensor, order: float) -> Tensor:
     """The paper's equation 35."""
@@ -44,7 +46,13 @@ class GrffNetwork(nn.Module):
         nn.init.ones_(self.normalise.bias)
         for recurrent in (self.lstm, self.gru):
             gates = recurrent.get_parameter("bias_ih_l0").view(-1, recurrent.hidden_size)
-            nn.init.constant_(gates[1], 2)
+            nn.init.constant_(gates[1], _OPEN_GATE)
+        if not options.only:
+            # The GRU only multiplies K1, so it is unheard where K1 is near 0. Half of K1 starts out constant.
+            carriers = options.lstm_units // 2
+            with torch.no_grad():
+                self.lstm.get_parameter("bias_ih_l0").view(4, -1)[2, :carriers] += _CARRIER_BIAS
+                self.s2.weight[:carriers] *= _CARRIER_GAIN
 
     def forward(self, *traits: Tensor) -> Tensor:
         vectors = [
