@@ -1,5 +1,6 @@
 """Sorts sightings into visits, so that two people are never pooled."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -18,6 +19,8 @@ DOMINANCE = 1.25
 ABSENCE_SECONDS = 2.0
 CONFIRM_EVERY_SECONDS = 0.5
 MAX_VISITS = 64
+WALKING_WIDTHS_A_SECOND = 6.0
+"""A metre a second, in widths of a face."""
 
 
 class Scene:
@@ -88,6 +91,15 @@ class Scene:
         nearest = max(overlaps, key=overlaps.__getitem__, default=None)
         return nearest if nearest and overlaps[nearest] >= SAME_PLACE_OVERLAP else None
 
+    def _could_have_walked(self, box: Box) -> bool:
+        """Between two paced frames, the boxes of one who hurries in or out don't overlap."""
+        if self._each_face or not self.current or not (last := self.current.box):
+            return False
+        seconds, distance = self.now - self.current.last_seen, math.dist(last[:2], box[:2])
+        return seconds < CONFIRM_EVERY_SECONDS and distance < WALKING_WIDTHS_A_SECOND * seconds * max(
+            last.width, box.width
+        )
+
     def _settled(self, box: Box) -> bool:
         """A decided visit is followed by its box alone between confirmations, which spares the embedder."""
         visit = self._at(
@@ -122,7 +134,8 @@ class Scene:
                 if current and current in open_to_it and not (current.box or current.decided)
                 else None
             )
-            return self._at(box, open_to_it) or unseen or self._arrive(follow=False), None
+            walked = current if current in open_to_it and self._could_have_walked(box) else None
+            return self._at(box, open_to_it) or unseen or walked or self._arrive(follow=False), None
         if current and sighting.template and current.pools_at(sighting.slot):
             if not current.box:
                 return self._arrive(), None
