@@ -98,7 +98,7 @@ def stream_enroll(
 
 
 def stream_identify(source: Source, *, gallery: str = DEFAULT, **options: Any) -> Stream[Interim | Decision]:
-    """Yields hints and decisions. Options: those of `identify`, each_face, continuous, every_frame, window_seconds."""
+    """Yields hints and decisions. Options: those of `identify`, each_face, and the fields of StreamOptions."""
     stream = _stream_options(options)
     config = recognition.StreamingIdentifyConfig(
         identify=identify(gallery=gallery, **options).request.config, stream=stream
@@ -109,7 +109,7 @@ def stream_identify(source: Source, *, gallery: str = DEFAULT, **options: Any) -
 def stream_verify(
     subject: str, source: Source, *, gallery: str = DEFAULT, **options: Any
 ) -> Stream[Interim | Decision]:
-    """Yields hints and decisions. Options: those of `verify`, continuous, every_frame, window_seconds."""
+    """Yields hints and decisions. Options: those of `verify`, and the fields of StreamOptions."""
     stream = _stream_options(options)
     config = recognition.StreamingVerifyConfig(
         verify=verify(subject, gallery=gallery, **options).request.config, stream=stream
