@@ -12,7 +12,7 @@ class Sato(Step):
     """How much each pixel of a grey region lies on a dark line: the Hessian's larger eigenvalue, at its best scale."""
 
     name = "sato"
-    sigmas: tuple[PositiveFloat, ...] = Field((1.0, 2.0), min_length=1)
+    sigmas: tuple[PositiveFloat, ...] = Field(default=(1.0, 2.0), min_length=1)
 
     def apply(self, value: Array, state: State) -> Array:
         tubeness = np.zeros(value.shape, np.float32)

@@ -16,8 +16,9 @@ from biomux_plugins.selection.wrapper import overlap
 
 _FEWEST_SET_ASIDE = 2
 _MOST_SET_ASIDE = 50
-_LEAST_WEIGHT = 0.15
-"""So that the few people who are set aside can't silence a trait or a network."""
+_LEAST_NETWORK_WEIGHT = 0.15
+_PEOPLE_TO_HALVE_A_RUN = 6
+"""The fewer people are set aside, the less they can lower a run's weight. Two would often silence a trait."""
 
 
 class Rehearsal:
@@ -28,6 +29,7 @@ class Rehearsal:
         people = training.random().permutation(examples.labels.max() + 1)[examples.labels]
         count = np.clip((people.max() + 1) // 3, _FEWEST_SET_ASIDE, _MOST_SET_ASIDE)
         self._aside = people < count
+        self._least_run_weight = _PEOPLE_TO_HALVE_A_RUN / (_PEOPLE_TO_HALVE_A_RUN + count)
         if self._aside.all():
             raise ValueError(f"tuning needs more than {_FEWEST_SET_ASIDE} people")
         self._learning, self._labels = people[~self._aside] - count, people[self._aside]
@@ -49,14 +51,23 @@ class Rehearsal:
             draft.replace(saved)
         return dict(zip(options.members, np.load(saved), strict=True))
 
+    def weights(self, options: Ensemble, place: Array) -> Array:
+        least = np.full(len(place), self._least_run_weight)
+        least[: len(options.members)] = _LEAST_NETWORK_WEIGHT
+        weights: Array = (least + place * (1 - least)).astype(np.float32)
+        return weights
+
     def tuning_cost(self, options: Ensemble) -> float:
         """Of the networks alone, at equal weights."""
-        alone = options.model_copy(update={"with_input": False})
-        return self.weighing_cost(alone)(np.ones(len(options.members)))
+        return self._cost(options.model_copy(update={"with_input": False}), self.layers(options))(
+            np.ones(len(options.members))
+        )
 
     def weighing_cost(self, options: Ensemble) -> Callable[[Array], float]:
         """Of a place in the unit cube, with one coordinate for each of the embedding's pieces."""
-        layers = self.layers(options)
+        return self._cost(options, self.layers(options))
+
+    def _cost(self, options: Ensemble, layers: dict[str, Array]) -> Callable[[Array], float]:
         rows = [
             options.pieces(features, {name: layer[at] for name, layer in layers.items()}).values()
             for at, features in enumerate(self._features[self._aside])
@@ -65,20 +76,16 @@ class Rehearsal:
         same, later = self._labels[:, None] == self._labels, ~np.tri(len(rows), dtype=bool)
 
         def cost(place: Array) -> float:
-            summed = np.tensordot(_weights(place) ** 2, products, 1)
+            summed = np.tensordot(self.weights(options, place) ** 2, products, 1)
             cosines = summed / np.sqrt(np.outer(summed.diagonal(), summed.diagonal()))
             return overlap(cosines[same & later], cosines[~same & later])
 
         return cost
 
 
-def _weights(place: Array) -> Array:
-    return np.interp(place, (0, 1), (_LEAST_WEIGHT, 1)).astype(np.float32)
-
-
 def fit(options: Ensemble, examples: Examples, training: Training, dimensions: int) -> Learned:
     features, notes = examples.matrix, dict[str, Any]()
-    place = np.ones(len(options.piece_names))
+    found = np.ones(len(options.piece_names), np.float32)
     if options.tuner:
         rehearsal = Rehearsal(examples, training)
         best, history = options.tuner.minimise(
@@ -88,9 +95,10 @@ def fit(options: Ensemble, examples: Examples, training: Training, dimensions: i
         notes = {"tuned": {name: value for name, value in options if value != getattr(given, name)}}
         notes["tuning_costs"] = np.round(history, 4).tolist()
     if options.weigher:
-        cost = Rehearsal(examples, training).weighing_cost(options)
-        place = options.weigher.minimise(cost, len(place), training.random()).best
-    weights = dict(zip(options.piece_names, _weights(place), strict=True))
+        rehearsal = Rehearsal(examples, training)
+        search = options.weigher.minimise(rehearsal.weighing_cost(options), len(found), training.random())
+        found = rehearsal.weights(options, search.best)
+    weights = dict(zip(options.piece_names, found, strict=True))
     notes["weights"] = {name: round(float(weight), 2) for name, weight in weights.items()}
     networks = _trained(options, features, examples.labels, training, training.checkpoint.name)
     return Learned(

@@ -37,7 +37,6 @@ class ActiveShape(Step):
     """The skew tent map picks the share of each tail that the mean shape leaves out, up to this."""
     pictures: int = Field(2000, ge=_FEWEST_PICTURES)
     """It learns from at most this many of those in `--landmarks`."""
-    looks: bool = True
 
     def fit(self, examples: Examples, training: Training) -> Learned:
         random, shapes = training.random(), read_landmarks(training.landmarks)
@@ -58,12 +57,9 @@ class ActiveShape(Step):
     def apply(self, value: Image, state: State) -> Rated:
         shape = search.fitted_shape(value.grey, box_of(value), state.arrays, self.lines)
         model, ratios = search.model_in(state.arrays), eye_aspect_ratios(shape)
-        features = [model.parameters(shape), ratios]
-        if self.looks:
-            pose = Pose.between(model.mean, shape)
-            features.append(
-                search.appearance(value.grey, pose, pose.to_model(shape), _DESCRIBED, self.lines).ravel()
-            )
+        pose = Pose.between(model.mean, shape)
+        looks = search.appearance(value.grey, pose, pose.to_model(shape), _DESCRIBED, self.lines)
+        features = model.parameters(shape), ratios, looks.ravel()
         return Rated(
             np.concatenate(features, dtype=np.float32), measures={EYE_ASPECT_RATIO: float(ratios.mean())}
         )

@@ -63,8 +63,6 @@ class ViolaJones(Step):
     name = "viola-jones"
     smallest: int = Field(48, ge=24)
     """In pixels across."""
-    mirror: bool = False
-    """Lets the later steps also learn from mirror images."""
 
     def split(self, capture: Image, state: State) -> Sequence[Image]:
         if not (regions := face_regions(capture.grey)):
@@ -75,13 +73,6 @@ class ViolaJones(Step):
         if box_of(value).width < self.smallest:
             raise Unusable("TOO_SMALL", "The face is too small in the picture. Move closer.")
         return value
-
-    def variants(self, value: Image, random: np.random.Generator) -> list[Image]:
-        if not (self.mirror and value.region):
-            return []
-        box = value.region.box
-        region = replace(value.region, box=box._replace(x=value.grey.shape[1] - box.x - box.width))
-        return [Image(cv2.flip(value.grey, 1), region=region)]
 
 
 class FaceRegion(Step):

@@ -26,7 +26,7 @@ class Ensemble(Classifier):
     """Networks that vote on the training people. The embedding joins their last layers and their input."""
 
     name = "ensemble"
-    members: tuple[Member, ...] = Field(("bilstm", "dcnn"), min_length=1)
+    members: tuple[Member, ...] = Field(default=("bilstm", "dcnn"), min_length=1)
     runs: PositiveInt = 8
     """The features are cut into this many runs: the time steps, and the parts of the input that are weighed."""
     with_input: bool = True
@@ -40,7 +40,7 @@ class Ensemble(Classifier):
     units: PositiveInt = 128
     filters: PositiveInt = 16
     """In the first convolution. The second has twice as many and the third four times."""
-    dropout: float = Field(0.2, ge=0, lt=1)
+    dropout: float = Field(default=0.2, ge=0, lt=1)
     width: PositiveInt = 64
     """Of each network's last layer."""
 

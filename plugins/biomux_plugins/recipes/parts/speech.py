@@ -2,7 +2,7 @@
 
 import numpy as np
 import soxr
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 from scipy.special import softmax
 
 from biomux.sdk import Array, Audio, Examples, Learned, Rated, State, Step, Training, Unusable
@@ -53,15 +53,9 @@ class FrameByFrame(SideBySide):
     """Runs several steps on the same sound, and joins their values for each frame."""
 
     name = "frame-by-frame"
-    excerpts: int = Field(0, ge=0, le=64)
-    """Lets the later steps also learn from this many stretches, each half of the frames."""
 
     def apply(self, value: Audio, state: State) -> Rated:
         return Rated(np.hstack([step.apply(value, state) for step in self.of], dtype=np.float32))
-
-    def variants(self, value: Array, random: np.random.Generator) -> list[Array]:
-        half = len(value) // 2
-        return [value[start : start + half] for start in random.integers(half + 1, size=self.excerpts)]
 
 
 class Supervector(Step):

@@ -31,7 +31,7 @@ class Swarm:
 
 
 class SwarmOptimiser(Optimiser):
-    population: int = Field(10, ge=3)
+    population: int = Field(default=10, ge=3)
     iterations: PositiveInt = 50
 
     @abstractmethod

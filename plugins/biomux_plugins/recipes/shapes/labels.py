@@ -39,10 +39,10 @@ def read_landmarks(file: Path | None) -> dict[Path, Array]:
 
 
 def fit_to_learn_from(pictures: Sequence[Path], training_files: Sequence[Path]) -> list[Path]:
-    """All but those of the other subjects in the training folder, who are kept back."""
-    subjects = {file.resolve().parent for file in training_files}
-    roots = {subject.parent for subject in subjects}
-    return [path for path in pictures if path.parent in subjects or path.parent.parent not in roots]
+    """All but the training folder's other pictures, which are kept back."""
+    own = {file.resolve() for file in training_files}
+    roots = {file.parent.parent for file in own}
+    return [path for path in pictures if path in own or path.parent.parent not in roots]
 
 
 def labelled(path: Path, shape: Array) -> Labelled:
