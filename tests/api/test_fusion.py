@@ -62,6 +62,8 @@ def test_a_required_trait_must_be_there_and_agree(client, staff):
 
 
 def test_more_captures_of_one_trait_are_not_independent_evidence(client, staff):
+    client.update_gallery(staff, skip_lockout=True)
+
     def score(*probes):
         return client.verify("face-only", *probes, gallery=staff).score
 

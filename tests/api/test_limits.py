@@ -90,7 +90,7 @@ def test_too_many_bytes_or_captures_are_refused(server, client, tmp_path):
     with refused("INVALID_ARGUMENT", "BAD_CAPTURE_COUNT"):
         client.identify(*[captures.file("iris", b"x")] * 257)
     with Client(server.address, "bmx_guess") as stranger, refused("UNAUTHENTICATED", "KEY_INVALID"):
-        stranger.identify(captures.file("iris", bytes(20 << 20)))
+        stranger.identify(captures.file("iris", bytes(MAX_MESSAGE_BYTES)))  # never read, so never too large
     with (tmp_path / "disk.png").open("wb") as file:
         file.truncate(MAX_MESSAGE_BYTES + 1)
     with pytest.raises(SourceError, match="larger than the 128 MiB"):

@@ -21,7 +21,7 @@ def watched(tmp_path_factory):
 @pytest.fixture
 def calls(watched, request):
     with watched.client() as client:
-        client.create_gallery("g", skip_liveness=True)
+        client.create_gallery("g", skip_liveness=True, skip_lockout=True)
         yield client
         client.delete_gallery("g", force=True)
         eventually(lambda: not metrics(watched, "biomux_trials", gallery="g"))
