@@ -29,14 +29,14 @@ class ExtremeLearning(Classifier):
             "weights": (random.standard_normal(shape) / spread).astype(np.float32),
             "biases": random.uniform(-1, 1, self.neurons).astype(np.float32),
         }
-        hidden = _layer(features, arrays)
+        hidden = _layer(features, arrays).astype(float)
         centre = hidden.mean(axis=0)
         hidden -= centre
-        products = (hidden @ hidden.T).astype(float)
+        products = hidden @ hidden.T
         products += self.ridge * products.diagonal().mean() * np.eye(len(hidden))
         targets = np.eye(examples.labels.max() + 1)[examples.labels]
-        outputs = hidden.T @ solve(products, targets, assume_a="pos").astype(np.float32)
-        return Learned(arrays | {"centre": centre, "outputs": outputs})
+        outputs = hidden.T @ solve(products, targets, assume_a="pos")
+        return Learned(arrays | {"centre": centre.astype(np.float32), "outputs": outputs.astype(np.float32)})
 
     def apply(self, value: Array, state: State) -> Array:
         centred: Array = _layer(value.ravel(), state.arrays) - state.arrays["centre"]
