@@ -7,18 +7,23 @@ import socket
 import subprocess
 import sysconfig
 import time
+import urllib.request
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+import psutil
 import redis
 from tritonclient.grpc import InferenceServerClient
 
 TOOLS = Path(__file__).resolve().parent.parent / ".tools"
 TRITON = TOOLS / "triton" / "server" / "bin" / "tritonserver"
 START_SECONDS = 120
+NODE_TIMEOUT_MS = 3000
+"""How long a cluster waits for a silent primary. Redis's default is 15 seconds."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,16 @@ class Service:
 
     def stop(self) -> None:
         self.process.send_signal(self.stop_signal)
+        self.process.wait()
+
+    def kill(self) -> None:
+        """With no warning, and its children with it, as when its machine fails."""
+        self.process.send_signal(signal.SIGSTOP)  # so that it starts no more of them
+        children = psutil.Process(self.process.pid).children(recursive=True)
+        for child in children:
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+        self.process.kill()
         self.process.wait()
 
 
@@ -73,13 +88,60 @@ def running(
 
 
 @contextmanager
-def redis_server(folder: Path, port: int = 0) -> Iterator[Service]:
+def redis_server(folder: Path, port: int = 0, *options: object) -> Iterator[Service]:
     port = port or free_port()
     arguments = [tool("redis-server"), "--bind", "127.0.0.1", "--port", port, "--dir", folder, "--save", ""]
     with (
         redis.Redis("127.0.0.1", port) as client,
-        running(arguments, port, folder / "redis.log", client.ping) as service,
+        running([*arguments, *options], port, folder / "redis.log", client.ping) as service,
     ):
+        yield service
+
+
+@contextmanager
+def redis_cluster(folder: Path, primaries: int = 3, copies: int = 1) -> Iterator[list[Service]]:
+    """The primaries first. Returns once each has copies that could take over."""
+    with ExitStack() as stack:
+        nodes = []
+        for number in range(primaries * (1 + copies)):
+            (home := folder / f"redis-{number}").mkdir()
+            options = ["--cluster-enabled", "yes", "--cluster-port", free_port()]
+            options += ["--cluster-node-timeout", NODE_TIMEOUT_MS, "--repl-diskless-sync-delay", 0]
+            nodes.append(stack.enter_context(redis_server(home, 0, *options)))
+        create = [str(tool("redis-cli")), "--cluster", "create", *(node.address for node in nodes)]
+        create += ["--cluster-replicas", str(copies), "--cluster-yes"]
+        subprocess.run(create, stdout=subprocess.DEVNULL, check=True, timeout=START_SECONDS)
+        clients = [stack.enter_context(redis.Redis("127.0.0.1", node.port)) for node in nodes]
+
+        def settled(client: redis.Redis) -> bool:
+            linked = client.info("replication").get("master_link_status", "up") == "up"
+            roles = [node["flags"] for node in client.cluster("NODES").values()]
+            known = sum("slave" in flags for flags in roles) == primaries * copies
+            return linked and known and client.cluster("INFO")["cluster_state"] == "ok"
+
+        wait_until(lambda: all(map(settled, clients)), "the cluster to form")
+        yield nodes
+
+
+def wait_until(condition: Callable[[], object], what: str) -> None:
+    deadline = time.monotonic() + START_SECONDS
+    while not condition():
+        if time.monotonic() > deadline:
+            raise RuntimeError(f"Gave up waiting for {what}.")
+        time.sleep(0.05)
+
+
+@contextmanager
+def prometheus_server(configuration: Path) -> Iterator[Service]:
+    port, folder = free_port(), configuration.parent
+    arguments = [
+        tool("prometheus"),
+        f"--config.file={configuration}",
+        f"--storage.tsdb.path={folder / 'tsdb'}",
+    ]
+    arguments.append(f"--web.listen-address=127.0.0.1:{port}")
+    ready = partial(urllib.request.urlopen, f"http://127.0.0.1:{port}/-/ready", timeout=5)
+    with running(arguments, port, folder / "prometheus.log", ready) as service:
         yield service
 
 

@@ -5,7 +5,7 @@ import os
 import sys
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from platformdirs import user_cache_path, user_data_path
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -13,6 +13,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from biomux.errors import InvalidRequest
 
 PREFIX = "BIOMUX_"
+MAX_SHARDS = 256
 CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
@@ -57,12 +58,19 @@ class Settings(BaseModel):
     idle_seconds: Annotated[float, Field(gt=0)] = 60
 
     database_url: str | None = Field(default=None, repr=False)
+    database_timeout_seconds: Annotated[float, Field(ge=0.1, le=3600)] = 30
     template_keys: UserPath | None = None
     redis_url: str | None = Field(default=None, repr=False)
+    redis_cluster: bool = False
+    search: Literal["memory", "redis"] = "memory"
+    search_shards: Annotated[int, Field(ge=1, le=MAX_SHARDS)] = 12
+    search_effort: Annotated[int, Field(ge=1, le=100_000)] = 200
     template_cache_mb: Count = 64
     triton: str | None = None
     previous_triton: str | None = None
     triton_ca: UserPath | None = None
+    log_format: Literal["text", "json"] = "text"
+    log_level: Literal["debug", "info", "warning", "error"] = "warning"
     watch_seconds: Annotated[float, Field(gt=0)] = 60
 
 

@@ -1,6 +1,7 @@
 """What every call passes through: the guard, admission, error translation and timing."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from functools import partial
@@ -13,11 +14,14 @@ import grpc
 from biomux.api.guard import Guard
 from biomux.api.statuses import status_of
 from biomux.api.threads import Threads
-from biomux.telemetry.metrics import RPC_SECONDS
+from biomux.errors import BiomuxError
+from biomux.telemetry.metrics import ERRORS, RPC_SECONDS
 
 Context: TypeAlias = grpc.aio.ServicerContext[Any, Any]
 
 _OPEN_SERVICES = ("/grpc.health.v1.", "/grpc.reflection.")
+
+log = logging.getLogger(__name__)
 
 
 class Gate(grpc.aio.ServerInterceptor):
@@ -39,7 +43,7 @@ class Gate(grpc.aio.ServerInterceptor):
         async def gated(request: Any, context: Context) -> Any:
             call.peer = unquote(context.peer()).partition(":")[2].rpartition(":")[0]
             async with self._passage(rpc, context):
-                self._threads.admit()
+                self._threads.admit(context.time_remaining())
                 if handler.stream_stream:
                     return await self._guard.stream(call, handler.stream_stream, request, context.write)
                 return await self._guard.unary(call, handler.unary_unary, request)
@@ -53,7 +57,7 @@ class Gate(grpc.aio.ServerInterceptor):
 
     @asynccontextmanager
     async def _passage(self, rpc: str, context: Context) -> AsyncIterator[None]:
-        start, code = perf_counter(), grpc.StatusCode.OK
+        start, code, reason = perf_counter(), grpc.StatusCode.OK, ""
         try:
             yield
         except asyncio.CancelledError:
@@ -68,7 +72,12 @@ class Gate(grpc.aio.ServerInterceptor):
                 code = grpc.StatusCode.CANCELLED
                 return
             status = status_of(error)
-            code = status.code
+            code, reason = status.code, error.reason if isinstance(error, BiomuxError) else "INTERNAL"
+            ERRORS.labels(reason).inc()
             await context.abort(code, status.details, tuple(status.trailing_metadata))
         finally:
-            RPC_SECONDS.labels(rpc, code.name).observe(perf_counter() - start)
+            seconds = perf_counter() - start
+            RPC_SECONDS.labels(rpc, code.name).observe(seconds)
+            log.debug(
+                "Call ended", extra={"rpc": rpc, "code": code.name, "reason": reason, "seconds": seconds}
+            )

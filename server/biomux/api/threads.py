@@ -3,31 +3,59 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from time import perf_counter
 from typing import Any, TypeVar
 
 from biomux.errors import Overloaded
-from biomux.telemetry.metrics import QUEUE_DEPTH
+from biomux.telemetry.metrics import QUEUE_DEPTH, QUEUE_LIMIT, STAGE_SECONDS
 
 T = TypeVar("T")
+
+DEADLINE_SHARE = 0.5
+"""Of a call's time, the most that it may be expected to spend in the queue."""
+_NEWEST_WEIGHT = 0.05
+_WAIT_SECONDS = STAGE_SECONDS.labels("queue")
 
 
 class Threads:
     def __init__(self, count: int, max_queue: int) -> None:
         self._executor = ThreadPoolExecutor(count, "biomux")
+        self._count = count
         self._max_queue = max_queue
         self._depth = 0
+        self._job_seconds = 0.0
+        """A moving average."""
+        QUEUE_LIMIT.set(max_queue)
 
-    def admit(self) -> None:
-        """Refuses a new call when the queue is full. One that was admitted is always finished."""
+    def admit(self, seconds_left: float | None = None) -> None:
+        """Refuses a new call that the queue has no room or time for. One that was admitted is always finished.
+
+        Otherwise an overloaded server would spend itself on answers that come too late for anyone.
+        """
         if self._depth >= self._max_queue:
             raise Overloaded("QUEUE_FULL", "The server is at its limit. Try again shortly.")
+        wait = (self._depth + 1 - self._count) * self._job_seconds / self._count
+        if seconds_left is not None and wait > DEADLINE_SHARE * seconds_left:
+            raise Overloaded(
+                "QUEUE_TOO_SLOW", "The server can't answer within the deadline. Try again shortly."
+            )
 
     async def run(self, job: Callable[..., T], *arguments: Any) -> T:
         """A job whose call is cancelled, or past its deadline, while it waits is never started."""
+        queued = perf_counter()
+
+        def timed_job() -> T:
+            start = perf_counter()
+            _WAIT_SECONDS.observe(start - queued)
+            try:
+                return job(*arguments)
+            finally:
+                self._job_seconds += _NEWEST_WEIGHT * (perf_counter() - start - self._job_seconds)
+
         self._depth += 1
         QUEUE_DEPTH.set(self._depth)
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._executor, job, *arguments)
+            return await asyncio.get_running_loop().run_in_executor(self._executor, timed_job)
         finally:
             self._depth -= 1
             QUEUE_DEPTH.set(self._depth)

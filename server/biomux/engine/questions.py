@@ -40,7 +40,7 @@ class Search(NamedTuple):
         )
         weighing = weigh(system, samples, nominate(system, replica, samples, self.query.max_candidates))
         outdated = _outdated(
-            samples, [(i.trait, space) for space, i in list(replica.indexes.items()) if i.size]
+            samples, [(i.trait, space) for space, i in replica.indexes.copy().items() if i.size]
         )
         if np.isnan(weighing.fused).all():
             _refuse_if_outdated(outdated)

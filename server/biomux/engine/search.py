@@ -8,6 +8,7 @@ from biomux.engine.plugins import guarded
 from biomux.engine.system import Sample, System
 from biomux.engine.weighing import sample_curve
 from biomux.gallery.replica import Replica
+from biomux.gallery.sharded import ShardedReplica
 from biomux.gallery.values import Subject
 from biomux.sdk import unit
 from biomux.telemetry.metrics import timed
@@ -16,7 +17,9 @@ JOINT_DEPTH = 8
 """With several samples, each lists this many times its shortlist, so that their lists overlap."""
 
 
-def nominate(system: System, replica: Replica, samples: Sequence[Sample], at_least: int) -> list[Subject]:
+def nominate(
+    system: System, replica: Replica | ShardedReplica, samples: Sequence[Sample], at_least: int
+) -> list[Subject]:
     """The nearest by the weighted keys of all samples joined.
 
     The dot product of joined keys is the weighted sum of each key's own, so each index is searched

@@ -2,16 +2,17 @@
 
 import logging
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-import redis
-
-from biomux.errors import NotConfigured
+from biomux.errors import Unavailable
+from biomux.gallery.feed import CHANNEL
+from biomux.gallery.redis_link import EXPIRY_SECONDS, RedisLink
+from biomux.settings import Settings
 from biomux.telemetry.metrics import CACHE_ERRORS, CACHE_READS
 
-EXPIRY_SECONDS = 7 * 86400
-"""Bounds how long a deleted subject can linger in a Redis that was away during the deletion."""
+TIMEOUT_SECONDS = 2.0
 PAUSE_SECONDS = 2.0
 
 log = logging.getLogger(__name__)
@@ -20,20 +21,15 @@ log = logging.getLogger(__name__)
 class TemplateCache:
     """A value is the subject's revision, then the sealed templates. Any other revision is a miss."""
 
-    def __init__(self, url: str) -> None:
-        try:
-            self._redis = redis.Redis.from_url(url, socket_timeout=2, socket_connect_timeout=1)
-        except ValueError as error:
-            raise NotConfigured("BAD_REDIS_URL", f"redis_url can't be used: {error}") from error
+    def __init__(self, settings: Settings) -> None:
+        self.link = RedisLink(settings, TIMEOUT_SECONDS)
         self._paused_until = 0.0
 
     def read(self, gallery: str, revisions: Mapping[int, int]) -> dict[int, bytes]:
-        replies = self._send(lambda pipe: pipe.mget([_key(gallery, number) for number in revisions]))
+        replies = self._send(lambda pipe: [pipe.get(_key(gallery, number)) for number in revisions])
         found = {
             number: value[8:]
-            for (number, revision), value in zip(
-                revisions.items(), replies[0] if replies else [], strict=False
-            )
+            for (number, revision), value in zip(revisions.items(), replies, strict=False)
             if value and value[:8] == revision.to_bytes(8)
         }
         CACHE_READS.labels("hit").inc(len(found))
@@ -53,22 +49,37 @@ class TemplateCache:
         self._send(lambda pipe: [pipe.delete(_key(gallery, number)) for number in numbers], urgent=True)
 
     def erase_gallery(self, gallery: str) -> None:
-        keys = self._redis.scan_iter(_key(gallery, "*"), count=1000)
-        self._send(lambda pipe: [pipe.delete(key) for key in keys], urgent=True)
+        def queue(pipe: Any) -> None:
+            with self.link.client() as client:
+                for key in client.scan_iter(_key(gallery, "*"), count=1000):
+                    pipe.delete(key)
+
+        self._send(queue, urgent=True)
+
+    def announce(self, gallery_name: str) -> None:
+        """Tells the change feed. Any node of a cluster passes it on to all."""
+        if not self._paused:
+            with self._unless_away(), self.link.client() as client:
+                client.publish(CHANNEL, gallery_name)
+
+    @property
+    def _paused(self) -> bool:
+        return time.monotonic() < self._paused_until
 
     def _send(self, queue: Callable[[Any], object], *, urgent: bool = False) -> list[Any]:
-        if time.monotonic() < self._paused_until and not urgent:
-            return []
+        if urgent or not self._paused:
+            with self._unless_away():
+                return self.link.send(queue)
+        return []
+
+    @contextmanager
+    def _unless_away(self) -> Iterator[None]:
         try:
-            with self._redis.pipeline(transaction=False) as pipe:
-                queue(pipe)
-                replies: list[Any] = pipe.execute()
-                return replies
-        except redis.RedisError as error:
+            yield
+        except Unavailable as error:
             CACHE_ERRORS.inc()
-            log.warning("Redis failed, so SQL answers alone: %s", error)
+            log.warning("The cache failed, so SQL answers alone. %s", error)
             self._paused_until = time.monotonic() + PAUSE_SECONDS
-            return []
 
 
 def _key(gallery: str, number: int | str) -> str:

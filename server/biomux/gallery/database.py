@@ -24,16 +24,36 @@ _SQLITE_PRAGMAS = (
     "foreign_keys = ON",
     "secure_delete = ON",
 )
+# A server that has gone from the network is given up within seconds. The URL may say otherwise.
+_POSTGRES_OPTIONS = {
+    "connect_timeout": "5",
+    "tcp_user_timeout": "10000",
+    "keepalives_idle": "5",
+    "keepalives_interval": "2",
+    "application_name": "biomux",
+}
+# A frozen replica loses the gallery's lock, and no write waits for it without end.
+_LIMIT_TRANSACTION = sa.text(
+    "SELECT set_config('lock_timeout', :ms, true), set_config('idle_in_transaction_session_timeout', :ms, true)"
+)
+_MIGRATION_LOCK = int.from_bytes(b"biomux")
 
 
 class Database:
     def __init__(self, settings: Settings) -> None:
         try:
             url = sa.make_url(settings.database_url or _embedded(settings.data_dir))
-            self._engine = sa.create_engine(url, hide_parameters=True, pool_size=16, max_overflow=-1)
+            self._sqlite = url.get_backend_name() == "sqlite"
+            self._engine = sa.create_engine(
+                url if self._sqlite else url.set(query={**_POSTGRES_OPTIONS, **url.query}),
+                hide_parameters=True,
+                pool_size=16,
+                max_overflow=-1,
+                pool_pre_ping=not self._sqlite,  # a restart or failover leaves dead connections in the pool
+            )
         except (sa.exc.ArgumentError, ImportError) as error:
             raise NotConfigured("BAD_DATABASE_URL", f"database_url can't be used: {error}") from error
-        self._sqlite = self._engine.dialect.name == "sqlite"
+        self._timeout_ms = str(round(1000 * settings.database_timeout_seconds))
         # SQLite's writers poll for its one lock; in one process they can queue instead.
         self._write_turn = threading.Lock() if self._sqlite else nullcontext()
         if self._sqlite:
@@ -46,7 +66,10 @@ class Database:
         try:
             with self._engine.connect() as connection:
                 yield connection
-        except (sa.exc.OperationalError, sa.exc.InterfaceError) as error:
+        except sa.exc.DBAPIError as error:
+            outage = isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError)
+            if not (outage or error.connection_invalidated):
+                raise
             raise Unavailable("DATABASE_UNAVAILABLE", f"The database did not answer: {error.orig}") from error
 
     @contextmanager
@@ -55,6 +78,8 @@ class Database:
         with self._write_turn, self.reading() as connection, connection.begin():
             if self._sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.execute(_LIMIT_TRANSACTION, {"ms": self._timeout_ms})
             yield connection
 
     def scrub(self) -> None:
@@ -95,7 +120,11 @@ class Database:
         config = Config()
         config.set_main_option("script_location", "biomux.gallery:migrations")
         try:
-            with self.writing() as config.attributes["connection"]:
+            with self.writing() as connection:
+                if not self._sqlite:  # replicas that start at once take turns, however long a migration is
+                    connection.execute(_LIMIT_TRANSACTION, {"ms": "0"})
+                    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+                config.attributes["connection"] = connection
                 command.upgrade(config, "head")
         except CommandError as error:
             raise NotConfigured(

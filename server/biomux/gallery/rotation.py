@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from biomux.gallery.galleries import advance, locked_gallery
 from biomux.gallery.schema import subjects
+from biomux.gallery.shared_key import agree_on_key
 from biomux.gallery.store import Store
 from biomux.gallery.vault import ID_BYTES
 
@@ -24,6 +25,7 @@ def key_usage(store: Store) -> dict[bytes, int]:
 
 def reseal(store: Store) -> Iterator[int]:
     """Seals every subject with the first key, a page a transaction. Yields the size of each page."""
+    agree_on_key(store.database, store.vault)
     stale = _KEY_ID.not_in(store.vault.key_ids()[:1])
     for name in [gallery.name for gallery in store.galleries.page()]:
         after = ""

@@ -95,6 +95,14 @@ api_keys = Table(
     Column("create_time", Double, nullable=False),
 )
 
+# One row: the id of the key that seals templates, so that a replica with another key file can't join.
+sealing_key = Table(
+    "sealing_key",
+    metadata,
+    Column("one", Integer, primary_key=True),
+    Column("key_id", Text, nullable=False),
+)
+
 # Each subject's failed verifications since their last success.
 failures = Table(
     "failures",

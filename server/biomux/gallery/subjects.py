@@ -26,7 +26,10 @@ _WITHOUT_TEMPLATES = sa.select(*(column for column in subjects.c if column is no
 
 
 class Subjects:
-    def __init__(self, database: Database, vault: Vault, cache: TemplateCache | None) -> None:
+    def __init__(
+        self, database: Database, vault: Vault, cache: TemplateCache | None, announce: Callable[[str], None]
+    ) -> None:
+        self._announce = announce
         self._database = database
         self._vault = vault
         self._cache = cache
@@ -60,6 +63,7 @@ class Subjects:
             advance(connection, gallery, 1, added=0 if row else 1)
         if self._cache:
             self._cache.write(gallery.uid, [(number, gallery.revision + 1, sealed)])
+        self._announce(gallery.name)
 
     def delete(self, gallery_name: str, name: str, request_id: str = "") -> None:
         request = Request("delete", request_id)
@@ -175,6 +179,7 @@ class Subjects:
         self._database.scrub()
         if self._cache:
             self._cache.erase(gallery.uid, numbers)
+        self._announce(gallery.name)
 
     def _load(self, gallery: Gallery, query: sa.Select[Any], **values: str) -> list[tuple[int, Subject]]:
         """Revisions and subjects. SQL says who there is; their templates come from Redis where it has them."""

@@ -1,6 +1,7 @@
 """Encrypts templates with AES-256-GCM."""
 
 import hashlib
+import hmac
 import secrets
 from collections.abc import Collection
 from pathlib import Path
@@ -46,6 +47,10 @@ class Vault:
             raise NotConfigured(
                 "TEMPLATE_UNREADABLE", f"A template is damaged, or its key is not in {self.path.name}."
             ) from None
+
+    def derive(self, context: str) -> bytes:
+        """A secret for another use. It comes from the oldest key, so it lasts until that one is retired."""
+        return hmac.digest(list(self._read().values())[-1], context.encode(), "sha256")
 
     def add_key(self) -> None:
         """The new key seals from now on."""

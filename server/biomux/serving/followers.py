@@ -74,7 +74,7 @@ def _follow(settings: Settings, ready: Connection) -> None:
     async def on_ready() -> None:
         ready.send(True)
 
-    configure_logging()
+    configure_logging(settings)
     threading.Thread(target=_end_with_lead, daemon=True).start()
     with closing(Database(settings)) as database:
         asyncio.run(Worker(settings, database).run(on_ready))

@@ -29,13 +29,13 @@ log = logging.getLogger(__name__)
 
 
 def lead(settings: Settings, on_ready: Callable[[Listening], None]) -> None:
-    configure_logging()
+    configure_logging(settings)
     check_exposure(settings)
     with _reserved_port(settings) as port, closing(Database(settings)) as database:
         settings = settings.model_copy(update={"port": port})
         worker, followers = Worker(settings, database), list[Follower]()
         _set_up(worker)
-        metrics = start_metrics_page(settings, worker.engine)
+        metrics = start_metrics_page(settings, worker.engine, lambda: worker.ready)
 
         async def start_the_rest() -> None:
             followers.extend(Follower(settings) for _ in range(settings.workers - 1))

@@ -1,6 +1,8 @@
-"""Serves the metrics of all workers on one page."""
+"""Serves the metrics of all workers on one page, and readiness beside it for probes that can't speak TLS."""
 
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from typing import Any
 
 import prometheus_client
 from prometheus_client.multiprocess import MultiProcessCollector
@@ -12,7 +14,7 @@ from biomux.telemetry.accuracy import AccuracyCollector
 from biomux_client.connection import join_address
 
 
-def start_metrics_page(settings: Settings, engine: Engine) -> str:
+def start_metrics_page(settings: Settings, engine: Engine, is_ready: Callable[[], bool]) -> str:
     """Its address."""
 
     def sizes() -> dict[str, int]:
@@ -36,4 +38,15 @@ def start_metrics_page(settings: Settings, engine: Engine) -> str:
             "CANNOT_LISTEN",
             f"Can't serve metrics on port {settings.metrics_port}: {error.strerror}. Set --metrics-port.",
         ) from error
+    metrics = server.get_app()
+
+    def route(request: dict[str, Any], respond: Any) -> Iterable[bytes]:
+        if request["PATH_INFO"] != "/ready":
+            assert metrics
+            return metrics(request, respond)
+        status = "200 OK" if is_ready() else "503 Service Unavailable"
+        respond(status, [("Content-Type", "text/plain")])
+        return [status.encode()]
+
+    server.set_app(route)
     return f"http://{join_address(settings.metrics_host, server.server_port)}/metrics"

@@ -18,6 +18,21 @@ UNUSABLE_CAPTURES = Counter(
 DROPPED_FRAMES = Counter("biomux_dropped_frames", "Frames passed over for a newer one.")
 CACHE_READS = Counter("biomux_cache_reads", "Templates asked of Redis.", ["result"])
 CACHE_ERRORS = Counter("biomux_cache_errors", "Redis calls that failed; SQL answered instead.")
+ERRORS = Counter("biomux_errors", "Calls that ended in an error.", ["reason"])
+FEED_MESSAGES = Counter("biomux_feed_messages", "Changes heard of through Redis.")
+SEARCH_REPAIRS = Counter(
+    "biomux_search_repairs", "Times that a shard in Redis was found to have lost writes."
+)
+SEARCH_LAG = Gauge(
+    "biomux_search_lag_revisions",
+    "How far the slowest shard in Redis is behind SQL.",
+    ["gallery"],
+    multiprocess_mode="livemax",
+)
+CPU_SECONDS = Counter("biomux_cpu_seconds", "CPU time of the workers.")
+RESIDENT_BYTES = Gauge("biomux_resident_bytes", "Memory of the workers.", multiprocess_mode="livesum")
+READY = Gauge("biomux_ready", "1 if every worker is ready.", multiprocess_mode="livemin")
+QUEUE_LIMIT = Gauge("biomux_queue_limit", "Jobs that the queues hold at most.", multiprocess_mode="livesum")
 QUEUE_DEPTH = Gauge("biomux_queue_depth", "Jobs waiting or running.", multiprocess_mode="livesum")
 OPEN_STREAMS = Gauge("biomux_open_streams", "Streams in progress.", multiprocess_mode="livesum")
 TRAIT_READY = Gauge("biomux_trait_ready", "1 if the trait serves.", ["trait"], multiprocess_mode="livemin")

@@ -72,6 +72,7 @@ def upgrade() -> None:
         sa.Column("name", sa.Text, unique=True),
         sa.PrimaryKeyConstraint("digest"),
     )
+    op.create_table("sealing_key", *_required(one=sa.Integer, key_id=sa.Text), sa.PrimaryKeyConstraint("one"))
     op.create_table(
         "failures",
         *_required(subject=sa.BigInteger, in_a_row=sa.Integer, time=sa.Double),
