@@ -34,6 +34,7 @@ class Subjects:
         self._vault = vault
         self._cache = cache
         self._select = _WITHOUT_TEMPLATES if cache else sa.select(subjects)
+        self._by_numbers = self._select.where(subjects.c.number.in_(sa.bindparam("numbers", expanding=True)))
 
     def save(
         self,
@@ -135,9 +136,7 @@ class Subjects:
         return [
             subject
             for start in range(0, len(numbers), PAGE)
-            for _, subject in self._load(
-                gallery, self._select.where(subjects.c.number.in_(numbers[start : start + PAGE]))
-            )
+            for _, subject in self._load(gallery, self._by_numbers, numbers=numbers[start : start + PAGE])
         ]
 
     def changed_since(self, gallery: Gallery, revision: int) -> Iterator[list[Subject]]:
@@ -181,7 +180,7 @@ class Subjects:
             self._cache.erase(gallery.uid, numbers)
         self._announce(gallery.name)
 
-    def _load(self, gallery: Gallery, query: sa.Select[Any], **values: str) -> list[tuple[int, Subject]]:
+    def _load(self, gallery: Gallery, query: sa.Select[Any], **values: object) -> list[tuple[int, Subject]]:
         """Revisions and subjects. SQL says who there is; their templates come from Redis where it has them."""
         with self._database.reading() as connection:
             rows = connection.execute(query, values).all()
