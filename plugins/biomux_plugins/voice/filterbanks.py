@@ -17,7 +17,8 @@ PRE_EMPHASIS = 0.97
 
 def _mel_triangles() -> Array:
     mels = np.log1p(np.fft.rfftfreq(FFT_SIZE, 1 / RATE) / 700)
-    centres, width = np.linspace(*np.log1p(np.divide(BAND_HZ, 700)), BINS + 2, retstep=True)
+    lowest, highest = np.log1p(np.divide(BAND_HZ, 700))
+    centres, width = np.linspace(lowest, highest, BINS + 2, retstep=True)
     triangles: Array = np.maximum(1 - np.abs(mels[:, None] - centres[1:-1]) / width, 0).astype(np.float32)
     return triangles
 
