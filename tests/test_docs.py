@@ -1,0 +1,95 @@
+"""The manual is complete, its links lead somewhere, and its commands work."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+
+import click
+import pytest
+
+from biomux.cli.main import main
+from biomux.settings import Settings, load_settings
+from biomux.subprocess_server import running_server
+from tests.harness import biomux, people
+from tests.shared import ROOT, captures
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def test_every_setting_command_and_page_is_listed():
+    assert [
+        name for name in Settings.model_fields if f"`{name}`" not in (ROOT / "docs/settings.md").read_text()
+    ] == []
+    assert [name for name in main.commands if f"`{name}`" not in (ROOT / "docs/cli.md").read_text()] == []
+    assert [
+        page.name for page in (ROOT / "docs").glob("*.md") if f"docs/{page.name}" not in PAGES[0].read_text()
+    ] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere_and_commands_have_the_options_shown(page):
+    text = page.read_text()
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings], (
+                anchor
+            )
+    for line in re.findall(r"(?:^ *|`)biomux ([a-z][^`#\n]*)", text, re.MULTILINE):
+        command, words = main, line.split()
+        while isinstance(command, click.Group) and words:
+            command = command.commands[words.pop(0)]
+        known = {name for option in command.params for name in (*option.opts, *option.secondary_opts)}
+        assert set(re.findall(r"--[a-z-]+", line)) <= known | {"--help"}, line
+
+
+@pytest.fixture
+def desk(tmp_path, models):
+    """The files that the examples name."""
+    faces, voices, eyes = (
+        people("face/vidtimit"),
+        people("voice/librispeech", 8),
+        people("iris/casia-interval"),
+    )
+    files = {
+        "ada-1.jpg": faces[0][0],
+        "ada-2.jpg": faces[0][-1],
+        "ada-1.flac": voices[0][0],
+        "ada-2.flac": voices[0][-1],
+    }
+    files |= {"ada-left.jpg": eyes[0][0], "ada-right.jpg": eyes[1][0], "people": captures("face/vidtimit")}
+    files |= {
+        "talker-1.mpg": captures("video/grid/bbaf2n.mpg"),
+        "talker-2.mpg": captures("video/grid/bbaf3s.mpg"),
+    }
+    for name, source in files.items():
+        (tmp_path / name).symlink_to(source)
+    with running_server(tmp_path / "data", models_dir=models, plugins="face voice iris fusion") as server:
+        yield server
+
+
+def test_the_tour_of_the_cli_and_the_python_examples_run(desk, tmp_path):
+    for line in blocks("cli.md", "sh")[0].splitlines():
+        printed = biomux(*shlex.split(line)[1:], server=desk, cwd=tmp_path)
+        assert printed.status == 0, (line, printed)
+    environment = os.environ | {"BIOMUX_SERVER": desk.address, "BIOMUX_API_KEY": desk.key}
+    printed = [
+        subprocess.run(
+            [sys.executable, "-c", code], cwd=tmp_path, env=environment, check=True, stdout=subprocess.PIPE
+        ).stdout
+        for code in blocks("api.md", "python")
+    ]
+    assert printed[0].startswith(b"OUTCOME_NO_MATCH") and float(printed[1]) > 5
+
+
+def test_the_example_settings_load(tmp_path):
+    (tmp_path / "biomux.toml").write_text(blocks("settings.md", "toml")[0])
+    assert load_settings(tmp_path / "biomux.toml").tls_key.name == "server.key"
