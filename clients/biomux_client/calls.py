@@ -121,9 +121,13 @@ def get_subject(subject: str, *, gallery: str = DEFAULT) -> Call[subjects.Subjec
     return Call("GetSubject", subjects.GetSubjectRequest(name=_subject(gallery, subject)))
 
 
-def list_subjects(*, gallery: str = DEFAULT, page_size: int = 1000) -> Call[Sequence[subjects.Subject]]:
+def list_subjects(
+    *, gallery: str = DEFAULT, id_contains: str = "", page_size: int = 1000
+) -> Call[Sequence[subjects.Subject]]:
     """Yields every subject, in order of id."""
-    request = subjects.ListSubjectsRequest(parent=_gallery(gallery), page_size=page_size)
+    request = subjects.ListSubjectsRequest(
+        parent=_gallery(gallery), id_contains=id_contains, page_size=page_size
+    )
     return Call("ListSubjects", request, attrgetter("subjects"))
 
 

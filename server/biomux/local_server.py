@@ -3,10 +3,16 @@
 from pathlib import Path
 
 from biomux.private_files import write_private
+from biomux_client.connection import join_address
 
 KEY_FILE = "local.key"
 ADDRESS_FILE = "server.address"
 CERTIFICATE_FILE = "server.crt"
+
+
+def reachable_at(host: str, port: int) -> str:
+    """The address, from this machine, of what listens there."""
+    return join_address("localhost" if host in ("0.0.0.0", "::") else host, port)
 
 
 def announce(data_dir: Path, address: str, certificate: Path | None) -> None:

@@ -53,6 +53,9 @@ class Settings(BaseModel):
     max_stream_captures: Count = 200_000
     metrics_host: str = "127.0.0.1"
     metrics_port: Port = 9464
+    console: bool = True
+    console_host: str = "127.0.0.1"
+    console_port: Port | None = None
     workers: Count = max(1, CORES // 2) if sys.platform == "linux" else 1
     max_queue: Count = 256
     idle_seconds: Annotated[float, Field(gt=0)] = 60

@@ -21,6 +21,7 @@ class RunningServer:
     data_dir: Path
     address: str
     metrics: str
+    console: str | None
     traits: dict[str, str]
     """What stops each from serving, or nothing."""
 
@@ -35,7 +36,14 @@ class RunningServer:
 @contextmanager
 def running_server(data_dir: Path, **settings: object) -> Iterator[RunningServer]:
     """Only these settings apply: the caller's own could point it at a real database."""
-    settings = {"data_dir": data_dir, "port": 0, "metrics_port": 0, "workers": 1, **settings}
+    settings = {
+        "data_dir": data_dir,
+        "port": 0,
+        "metrics_port": 0,
+        "console_port": 0,
+        "workers": 1,
+        **settings,
+    }
     environment = {name: value for name, value in os.environ.items() if not name.startswith(PREFIX)}
     environment |= {
         PREFIX + name.upper(): str(value) for name, value in settings.items() if value is not None
@@ -49,6 +57,8 @@ def running_server(data_dir: Path, **settings: object) -> Iterator[RunningServer
                 raise Unavailable(
                     "SERVER_FAILED", said.get("error", {}).get("message", "The server did not start.")
                 )
-            yield RunningServer(process, data_dir, said["address"], said["metrics"], said["traits"])
+            yield RunningServer(
+                process, data_dir, said["address"], said["metrics"], said["console"], said["traits"]
+            )
         finally:
             process.terminate()

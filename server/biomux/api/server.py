@@ -10,7 +10,7 @@ from grpc_reflection.v1alpha import reflection
 
 from biomux.api.access import Access
 from biomux.api.galleries import GalleryService
-from biomux.api.guard import Guard
+from biomux.api.guard import Guard, Method
 from biomux.api.interceptor import Gate
 from biomux.api.recognition import RecognitionService
 from biomux.api.sessions import Sessions
@@ -38,18 +38,18 @@ class GrpcServer:
 
     def __init__(self, settings: Settings, engine: Engine, keys: Keys) -> None:
         # With Triton the threads mostly wait, and more of them make larger batches.
-        self._threads = Threads(64 if settings.triton else min(CORES, 4) + 2, settings.max_queue)
+        self.threads = Threads(64 if settings.triton else min(CORES, 4) + 2, settings.max_queue)
         access = Access(keys)
         self.guard = Guard(settings, access, engine.store)
         self._keep_up = partial(keep_up, settings, engine.store, access)
-        self._server = grpc.aio.server(interceptors=[Gate(self.guard, self._threads)], options=_OPTIONS)
+        self._server = grpc.aio.server(interceptors=[Gate(self.guard, self.threads)], options=_OPTIONS)
         self._health = health.aio.HealthServicer()
         picture_traits = {
             trait for trait, kind in engine.toolkit.plugins.extractors.items() if kind.medium is Image
         }
-        sessions = Sessions(self._threads, settings.idle_seconds, picture_traits.__contains__)
+        sessions = Sessions(self.threads, settings.idle_seconds, picture_traits.__contains__)
         servicers: list[tuple[Any, object]] = [
-            (galleries_pb2_grpc.add_GalleryServiceServicer_to_server, GalleryService(engine, self._threads)),
+            (galleries_pb2_grpc.add_GalleryServiceServicer_to_server, GalleryService(engine, self.threads)),
             (subjects_pb2_grpc.add_SubjectServiceServicer_to_server, SubjectService(engine, sessions)),
             (
                 recognition_pb2_grpc.add_RecognitionServiceServicer_to_server,
@@ -59,10 +59,15 @@ class GrpcServer:
         ]
         for add, servicer in servicers:
             add(servicer, self._server)
+        self._servicers = [servicer for _, servicer in servicers]
         reflection.enable_server_reflection(
             [*SERVICES, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server
         )
         self.port = self._bind(settings)
+
+    def method(self, rpc: str) -> Method:
+        """For another transport, which must call it through `guard`."""
+        return next(getattr(servicer, rpc) for servicer in self._servicers if hasattr(servicer, rpc))
 
     async def start(self) -> None:
         await self._server.start()
@@ -78,7 +83,7 @@ class GrpcServer:
     async def stop(self) -> None:
         await self._health.enter_graceful_shutdown()
         await self._server.stop(DRAIN_SECONDS)
-        self._threads.close()
+        self.threads.close()
         self._upkeep.cancel()
         await asyncio.wait([self._upkeep])
 

@@ -53,7 +53,9 @@ class SubjectService:
         self, request: pb.ListSubjectsRequest, context: Context
     ) -> pb.ListSubjectsResponse:
         def listed() -> pb.ListSubjectsResponse:
-            gallery, subjects, token = self._page(request)
+            gallery, subjects, token = self._page(
+                request, request.id_contains and subject_id(request.id_contains)
+            )
             return pb.ListSubjectsResponse(subjects=self._described(gallery, subjects), next_page_token=token)
 
         return await self.sessions.threads.run(listed)
@@ -117,10 +119,10 @@ class SubjectService:
         return self._described(gallery, [self.engine.store.subjects.get(gallery, name)])[0]
 
     def _page(
-        self, request: pb.ListSubjectsRequest | pb.FindDuplicatesRequest
+        self, request: pb.ListSubjectsRequest | pb.FindDuplicatesRequest, containing: str = ""
     ) -> tuple[Gallery, Sequence[Subject], str]:
         gallery = self.engine.store.galleries.get(parse_gallery(request.parent))
-        fetch = partial(self.engine.store.subjects.page, gallery)
+        fetch = partial(self.engine.store.subjects.page, gallery, containing=containing)
         return gallery, *page(fetch, request.page_size, request.page_token)
 
     def _described(self, gallery: Gallery, subjects: Sequence[Subject]) -> list[pb.Subject]:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 @click.option("--host", help="Default: 127.0.0.1. Any other address needs TLS.")
 @click.option("--port", type=int, help="Default: 50051. 0 picks a free one.")
 @click.option("--metrics-port", type=int, help="Default: 9464. 0 picks a free one.")
+@click.option("--console-port", type=int, help="Default: 8750, or a free one if that is taken.")
 @click.option("--workers", type=int, help="Processes. Default: one for every two cores.")
 @click.option("--tls-cert", metavar="FILE")
 @click.option("--tls-key", metavar="FILE")
@@ -35,6 +36,7 @@ def serve(run: Run) -> None:
         lines += [
             f"API key: {listening.key_file}",
             f"Metrics: {listening.metrics}",
+            f"Console: {listening.console or 'off'}",
             f"Listening on {listening.address}",
         ]
         run.say(asdict(listening), "\n".join(lines))

@@ -127,8 +127,10 @@ class Subjects:
             raise _not_found(gallery, name)
         return found[0][1]
 
-    def page(self, gallery: Gallery, after: str, size: int) -> list[Subject]:
+    def page(self, gallery: Gallery, after: str, size: int, containing: str = "") -> list[Subject]:
         query = self._select.where(subjects.c.gallery == gallery.uid, subjects.c.name > after)
+        if containing:
+            query = query.where(subjects.c.name.icontains(containing, autoescape=True))
         return [subject for _, subject in self._load(gallery, query.order_by(subjects.c.name).limit(size))]
 
     def numbered(self, gallery: Gallery, numbers: Sequence[int]) -> list[Subject]:

@@ -12,6 +12,7 @@ from biomux.settings import Settings
 class Listening:
     address: str
     metrics: str
+    console: str | None
     key_file: str
     traits: dict[str, str]
     """What stops each from serving, or nothing."""

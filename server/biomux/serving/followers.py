@@ -71,7 +71,7 @@ class Follower:
 
 
 def _follow(settings: Settings, ready: Connection) -> None:
-    async def on_ready() -> None:
+    async def on_ready(*_: object) -> None:
         ready.send(True)
 
     configure_logging(settings)

@@ -6,17 +6,19 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AsyncExitStack, closing, contextmanager, suppress
 
 from biomux import local_server
-from biomux.api.server import check_exposure
+from biomux.api.server import GrpcServer, check_exposure
+from biomux.console.site import console
+from biomux.console.status import Status
 from biomux.engine.engine import Engine
 from biomux.errors import AlreadyExists, NotConfigured
 from biomux.gallery.database import Database
 from biomux.gallery.values import DEFAULT_GALLERY, Policy
 from biomux.serving import Listening
 from biomux.serving.followers import Follower
-from biomux.serving.metrics_page import start_metrics_page
+from biomux.serving.metrics_page import gather_metrics, start_metrics_page
 from biomux.serving.worker import Worker
 from biomux.settings import Settings
 from biomux.telemetry.logs import configure_logging
@@ -35,28 +37,36 @@ def lead(settings: Settings, on_ready: Callable[[Listening], None]) -> None:
         settings = settings.model_copy(update={"port": port})
         worker, followers = Worker(settings, database), list[Follower]()
         _set_up(worker)
-        metrics = start_metrics_page(settings, worker.engine, lambda: worker.ready)
+        registry = gather_metrics(settings, worker.engine)
+        metrics = start_metrics_page(settings, registry, lambda: worker.ready)
+        status = Status(worker.engine, registry, lambda: worker.ready, lambda: worker.faults)
 
-        async def start_the_rest() -> None:
+        async def start_the_rest(server: GrpcServer, extras: AsyncExitStack) -> None:
+            page = (
+                await extras.enter_async_context(console(settings, server, status))
+                if settings.console
+                else None
+            )
+            extras.callback(stop_the_rest)
             followers.extend(Follower(settings) for _ in range(settings.workers - 1))
             for follower in followers:
                 await asyncio.to_thread(follower.wait_until_ready)
-            address = join_address(
-                {"0.0.0.0": "localhost", "::": "localhost"}.get(settings.host, settings.host), port
-            )
+            address = local_server.reachable_at(settings.host, port)
             local_server.announce(settings.data_dir, address, settings.tls_cert)
             threading.Thread(
                 target=_keep_watch, args=(worker.engine, settings.watch_seconds), name="watch", daemon=True
             ).start()
             on_ready(
-                Listening(address, metrics, str(settings.data_dir / local_server.KEY_FILE), worker.faults)
+                Listening(
+                    address, metrics, page, str(settings.data_dir / local_server.KEY_FILE), worker.faults
+                )
             )
 
         def stop_the_rest() -> None:
             for follower in followers:
                 follower.stop()
 
-        asyncio.run(worker.run(start_the_rest, stop_the_rest))
+        asyncio.run(worker.run(start_the_rest))
         for follower in followers:
             follower.join()
 

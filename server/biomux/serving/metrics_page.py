@@ -14,9 +14,7 @@ from biomux.telemetry.accuracy import AccuracyCollector
 from biomux_client.connection import join_address
 
 
-def start_metrics_page(settings: Settings, engine: Engine, is_ready: Callable[[], bool]) -> str:
-    """Its address."""
-
+def gather_metrics(settings: Settings, engine: Engine) -> prometheus_client.CollectorRegistry:
     def sizes() -> dict[str, int]:
         with suppress(Unavailable):
             return {gallery.name: gallery.subject_count for gallery in engine.store.galleries.page()}
@@ -29,6 +27,13 @@ def start_metrics_page(settings: Settings, engine: Engine, is_ready: Callable[[]
     registry.register(
         AccuracyCollector(sizes, lambda: engine.watch.trial_sets, lambda: engine.watch.provisional)
     )
+    return registry
+
+
+def start_metrics_page(
+    settings: Settings, registry: prometheus_client.CollectorRegistry, is_ready: Callable[[], bool]
+) -> str:
+    """Its address."""
     try:
         server, _ = prometheus_client.start_http_server(
             settings.metrics_port, settings.metrics_host, registry

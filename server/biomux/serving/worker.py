@@ -7,7 +7,7 @@ import signal
 import threading
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 
 from prometheus_client import PROCESS_COLLECTOR
 
@@ -37,9 +37,8 @@ class Worker:
         self.ready = False
         self._cpu_seconds = 0.0
 
-    async def run(
-        self, on_ready: Callable[[], Awaitable[None]], on_stop: Callable[[], None] = lambda: None
-    ) -> None:
+    async def run(self, on_ready: Callable[[GrpcServer, AsyncExitStack], Awaitable[None]]) -> None:
+        """What `on_ready` puts on the stack is undone before the calls drain."""
         warm_up(self.engine.toolkit)
         self.engine.store.refresh()
         gc.freeze()  # a full collection over all that was imported would stall calls for tens of milliseconds
@@ -53,8 +52,9 @@ class Worker:
         await server.start()
         watching, chores_over = asyncio.create_task(self._watch_health(server)), threading.Event()
         start_redis_chores(self.settings, self.engine.store, chores_over)
+        extras = AsyncExitStack()
         try:
-            await on_ready()
+            await on_ready(server, extras)
             log.info("Serving", extra={"port": server.port})
             await stopping.wait()
         finally:
@@ -62,7 +62,7 @@ class Worker:
             watching.cancel()
             chores_over.set()
             self.ready = False
-            on_stop()
+            await extras.aclose()
             await server.stop()
             log.info("Stopped")
 

@@ -9,10 +9,11 @@ import numpy as np
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from biomux.evidence.rates import equal_error_rate
+from biomux.evidence.rates import equal_error_rate, error_tradeoff
 from biomux.sdk import Array
 
 THRESHOLDS = (2, 3, 4)
+DET_POINTS = 120
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class TrialSet:
     eer: float | None
     fmr: Mapping[int, float]
     fnmr: Mapping[int, float]
+    det: Sequence[tuple[float, float]]
+    """FMR and FNMR as the threshold rises."""
 
     @staticmethod
     def of(
@@ -45,7 +48,15 @@ class TrialSet:
             equal_error_rate(genuine, impostor) if len(genuine) and len(impostor) else None,
             {score: float(np.mean(impostor >= score)) for score in THRESHOLDS if len(impostor)},
             {score: float(np.mean(genuine < score)) for score in THRESHOLDS if len(genuine)},
+            _det(genuine, impostor) if len(genuine) and len(impostor) else [],
         )
+
+
+def _det(genuine: Array, impostor: Array) -> list[tuple[float, float]]:
+    """Thinned for logarithmic axes: every step among the first few misses, and ever fewer after."""
+    fmr, fnmr = error_tradeoff(genuine, impostor)
+    kept = np.unique(np.geomspace(1, len(fmr), DET_POINTS).round().astype(int)) - 1
+    return list(zip(fmr[kept].tolist(), fnmr[kept].tolist(), strict=True))
 
 
 @dataclass(frozen=True, eq=False)
