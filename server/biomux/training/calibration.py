@@ -17,7 +17,7 @@ _FEWEST_TAKES = 96
 """Few people's captures are combined in more ways, until there are pairs enough for a curve."""
 _TAKES_A_PERSON = 6
 _PAIRS_AT_THE_LIMIT = 10
-_CAUTION_PAST_REACH = 1.5
+_PROVISIONAL_CAUTION = 1.5
 
 
 @dataclass(frozen=True)
@@ -62,14 +62,16 @@ def kept_back_trials(fitted: Fitted, folders: Folders, seed: int) -> Trials:
 
 
 def curve_of(name: str, trials: Trials) -> Curve:
-    """Past the reach of the distinct pairs, a score is marked as extrapolated and rises more slowly."""
+    """Past the reach of the distinct pairs, a score is extrapolated; if they are few, it rises more slowly."""
     curve = fit_curve(
         name, trials.impostor, trials.genuine, np.ones(len(trials.genuine)), tail_caution=TAIL_CAUTION
     )
     reach = round(min(curve.measured_to, max(log10(trials.distinct_impostors / _PAIRS_AT_THE_LIMIT), 0)), 3)
+    provisional = trials.distinct_impostors < MIN_IMPOSTORS
+    caution = _PROVISIONAL_CAUTION if provisional else 1
     return replace(
         curve,
-        scores=tuple(round(min(s, reach + (s - reach) / _CAUTION_PAST_REACH), 4) for s in curve.scores),
+        scores=tuple(round(min(s, reach + (s - reach) / caution), 4) for s in curve.scores),
         measured_to=reach,
-        provisional=trials.distinct_impostors < MIN_IMPOSTORS,
+        provisional=provisional,
     )
