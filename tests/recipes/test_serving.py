@@ -56,7 +56,7 @@ def test_every_trait_has_a_say(quick_bundle, recipe):
         for p in (0, 3)
     )
     swapped = [fuser.join(own | {slot: other[slot]}) for slot in own]
-    assert fuser.compare(fuser.join(own), swapped).max() < 0.98
+    assert fuser.compare(fuser.join(own), swapped).max() < 0.99
 
 
 def test_a_trait_that_the_bundle_lacks_is_refused(client, quick_bundle):

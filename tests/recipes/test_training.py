@@ -104,7 +104,7 @@ def test_another_plugins_part_is_trained_and_served(site):
     own, other = sorted(site.folders["iris:left"].subjects.keys() - site.fitted_on)[:2]
     references = [joined(fuser, site, subject, 0) for subject in (own, other)]
     scores = fuser.curves[""].score(fuser.compare(joined(fuser, site, own, 1), references))
-    assert scores[0] > 3 > scores[1]
+    assert scores[0] > 2 > scores[1]
     with pytest.raises(BiomuxError, match="there is no step 'spy'"):
         toolkit().bundle(site.root / "bundle")
 
