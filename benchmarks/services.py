@@ -52,7 +52,8 @@ class Service:
 
 
 def tool(name: str) -> str | None:
-    return shutil.which(name, path=f"{TOOLS / 'conda' / 'bin'}{os.pathsep}{os.environ['PATH']}")
+    places = [TOOLS / "debian" / "usr" / "bin", TOOLS / "conda" / "bin", os.environ["PATH"]]
+    return shutil.which(name, path=os.pathsep.join(map(str, places)))
 
 
 def free_port() -> int:

@@ -1,6 +1,7 @@
 """The search in Redis gives what the search in memory gives, whatever Redis has lost, or else an error."""
 
 import random
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 
@@ -16,7 +17,9 @@ from biomux.gallery.redis_link import RedisLink
 from biomux.gallery.store import Store
 from biomux.gallery.values import Entry, Policy
 from biomux.sdk import Template, unit
+from biomux.serving import redis_chores
 from biomux.settings import Settings
+from tests.harness import eventually
 
 WIDTH = 48
 
@@ -166,6 +169,19 @@ def test_a_long_rebuild_is_an_error_until_it_is_done(open_store, cluster, monkey
         assert not store.held(gallery).repair(gallery)
     assert any(store.held(gallery).repair(gallery) for _ in range(3))
     assert list(nearest(store, 19)) == ["19"]
+
+
+def test_a_worker_rebuilds_a_flushed_search_that_nobody_asks_for(open_store, cluster, monkeypatch):
+    monkeypatch.setattr(sharded, "PAGE", 4)
+    store, stopping = open_store(), threading.Event()
+    for name in range(20):
+        save(store, name, name)
+    cluster.flushall()
+    redis_chores.start_redis_chores(Settings(search="redis"), store, stopping)
+    try:
+        eventually(lambda: len(vectors(cluster)) == 20)
+    finally:
+        stopping.set()
 
 
 def test_without_redis_a_search_is_an_error_and_deletions_wait_for_it(open_store, redis_server, tmp_path):

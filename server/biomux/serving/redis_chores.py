@@ -56,15 +56,20 @@ def _follow(link: RedisLink, store: Store, stopping: threading.Event) -> None:
 
 
 def _repair(store: Store, stopping: threading.Event) -> None:
-    """Galleries take steps in turn, so that a large one keeps no other waiting."""
+    """Galleries take steps in turn, so that one that is large or broken keeps no other waiting."""
     due: dict[str, float] = {}
     while not stopping.is_set():
-        galleries, busy = store.galleries.page(), False
+        galleries, busy, failure = store.galleries.page(), False, None
         due = {gallery.uid: due.get(gallery.uid, 0.0) for gallery in galleries}
         for gallery in galleries:
             replica = store.held(gallery)
             assert isinstance(replica, ShardedReplica)
             if replica.damaged or time.monotonic() >= due[gallery.uid]:
-                whole = replica.repair(gallery)
-                due[gallery.uid], busy = time.monotonic() + CHECK_SECONDS * whole, busy or not whole
+                try:
+                    whole = replica.repair(gallery)
+                    due[gallery.uid], busy = time.monotonic() + CHECK_SECONDS * whole, busy or not whole
+                except BiomuxError as error:
+                    failure = error
+        if failure and not busy:
+            raise failure
         stopping.wait(0 if busy else REST_SECONDS)

@@ -1,0 +1,1 @@
+"""What the fault benchmark is made of."""

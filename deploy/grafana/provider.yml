@@ -1,0 +1,3 @@
+apiVersion: 1
+providers:
+  - {name: Biomux, folder: Biomux, type: file, options: {path: /etc/biomux/dashboards}}

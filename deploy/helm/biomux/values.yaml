@@ -1,0 +1,47 @@
+# Required: the image that you built from deploy/Dockerfile.
+image: ""
+imagePullSecrets: []
+
+# Required: a Secret with database-url, template.keys and, for Redis, redis-url.
+secret: ""
+# Required: a Secret of type kubernetes.io/tls.
+tlsSecret: ""
+
+replicas: 2
+autoscaling:
+  enabled: false
+  maxReplicas: 10
+  cpuPercent: 60
+
+# Any setting of the server. Its default for workers goes by the node's cores, so keep this one.
+settings:
+  workers: 1
+
+resources:
+  requests: {cpu: 2, memory: 2Gi}
+  limits: {memory: 4Gi}
+
+service:
+  type: ClusterIP
+  port: 50051
+
+# A claim that holds the model files. Without one, each pod that runs models downloads them.
+modelsClaim: ""
+
+triton:
+  enabled: false
+  image: nvcr.io/nvidia/tritonserver:24.10-py3
+  replicas: 1
+  gpu: true
+  nodeSelector: {}
+  tolerations: []
+
+monitoring:
+  # A PodMonitor and a PrometheusRule, for the Prometheus operator.
+  operator: false
+  labels: {}
+  # A ConfigMap for Grafana's sidecar.
+  dashboards: false
+
+nodeSelector: {}
+tolerations: []
