@@ -98,7 +98,7 @@ def fit(options: Ensemble, examples: Examples, training: Training, dimensions: i
         rehearsal = Rehearsal(examples, training)
         search = options.weigher.minimise(rehearsal.weighing_cost(options), len(found), training.random())
         found = rehearsal.weights(options, search.best)
-    weights = dict(zip(options.piece_names, found, strict=True))
+    weights = dict(zip(options.piece_names, map(np.asarray, found), strict=True))
     notes["weights"] = {name: round(float(weight), 2) for name, weight in weights.items()}
     networks = _trained(options, features, examples.labels, training, training.checkpoint.name)
     return Learned(

@@ -25,7 +25,7 @@ class Bats(SwarmOptimiser):
     def roam(self, swarm: Swarm, random: np.random.Generator) -> Iterator[None]:
         count, bits = swarm.places.shape
         velocities, pulses = np.zeros((count, bits)), np.zeros(count)
-        loudness, full_pulses = 1 + random.random(count), random.random(count)
+        loudness, full_pulses = random.random((2, count)) + np.array([[1], [0]])
         for iteration in range(1, self.iterations + 1):
             best, frequencies = swarm.best.round(), random.uniform(0, self.highest_frequency, (count, 1))
             velocities = (velocities + frequencies * (best - swarm.places.round())).clip(-_FASTEST, _FASTEST)
