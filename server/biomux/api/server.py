@@ -67,7 +67,8 @@ class GrpcServer:
 
     def method(self, rpc: str) -> Method:
         """For another transport, which must call it through `guard`."""
-        return next(getattr(servicer, rpc) for servicer in self._servicers if hasattr(servicer, rpc))
+        found: Method = next(getattr(each, rpc) for each in self._servicers if hasattr(each, rpc))
+        return found
 
     async def start(self) -> None:
         await self._server.start()

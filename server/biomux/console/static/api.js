@@ -5,7 +5,7 @@ export const session = { key: sessionStorage.getItem("key"), gallery: "", traits
 export class CallError extends Error {
   constructor({ code, reason, message }) {
     super(message);
-    Object.assign(this, { code, reason });
+    Object.assign(this, { name: "CallError", code, reason });
   }
 }
 

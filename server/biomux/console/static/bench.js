@@ -2,8 +2,8 @@
 
 import { call, session, stream } from "./api.js";
 import { $, drawBoxes } from "./dom.js";
-import { Tile, showReports, tray } from "./files.js";
-import { showDecision, showOutcome, showProgress, showQuality, showWaiting } from "./result.js";
+import { Tile, emptyTray, showReports, tray } from "./files.js";
+import { hasSucceeded, showDecision, showOutcome, showProgress, showQuality, showWaiting } from "./result.js";
 import { openSensors, sendFrames, sendSound } from "./sensors.js";
 
 const video = $("#stage video");
@@ -15,20 +15,22 @@ export function openBench(toEnrol, left) {
   [enrolling, page] = [toEnrol, left];
   left.addEventListener("abort", () => {
     live?.abort();
-    tray.forEach((tile) => tile.remove());
+    emptyTray();
   });
   for (const [box, trait] of [[$("#camera"), "face"], [$("#microphone"), "voice"]]) {
     box.disabled = !session.traits.some(({ name }) => name === trait);
     box.checked &&= !box.disabled;
     box.parentElement.title = box.disabled ? `This server does not serve the trait ${trait}.` : "";
   }
+  $("#live").disabled = $("#camera").disabled && $("#microphone").disabled;
+  $("#no-sensors").hidden = !$("#live").disabled;
   $("#enrollee").hidden = !enrolling;
   reset();
 }
 
 function reset() {
   if (enrolling) showWaiting("Ready", "Add someone", "Name the subject, then capture them.");
-  else showWaiting("Ready", "Who is it?", "The evidence of each trait shows here as it comes in.");
+  else showWaiting("Ready", "Who is it?", "Each trait's evidence shows here.");
   arrange();
 }
 
@@ -70,6 +72,7 @@ async function sendFiles() {
     showReports(tiles, (reply.decision ?? reply).captures);
     if (reply.decision) showDecision(reply.decision);
     else showOutcome(reply);
+    $("#verdict").scrollIntoView({ block: "nearest" });
   } catch (error) {
     if (!askedOn.aborted) reset();
     throw error;
@@ -87,7 +90,8 @@ function follower(traits) {
     }
     const reports = traits.map((trait) => latest.get(trait)).filter(Boolean);
     drawBoxes($("#stage .boxes"), video.videoWidth, video.videoHeight, reports);
-    const hint = reports.flatMap(({ hints }) => hints)[0]?.reason ?? "";
+    const needed = reports.filter(({ trait }) => trait === "face" || !hasSucceeded());
+    const hint = needed.flatMap(({ hints }) => hints)[0]?.reason ?? "";
     if ($("#hint").textContent !== hint) $("#hint").textContent = hint;
     if (!enrolling) return;
     showQuality([...best.values()]);
@@ -144,6 +148,7 @@ async function goLive() {
 
 function addFiles(files) {
   live?.abort();
+  if (enrolling && hasSucceeded()) emptyTray(); // or they would be enrolled with the next person's
   for (const file of files) new Tile(file, afterRemoval);
   reset();
   $("#send").focus();
@@ -162,7 +167,7 @@ $("#chooser").onchange = ({ target }) => {
   target.value = "";
 };
 $("#clear").onclick = () => {
-  tray.forEach((tile) => tile.remove());
+  emptyTray();
   afterRemoval();
 };
 // On the whole window: a file that missed the tray would otherwise replace the page.

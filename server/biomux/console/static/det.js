@@ -3,6 +3,7 @@
 import { svg } from "./dom.js";
 
 const MARGIN = { left: 58, right: 18, top: 10, bottom: 42 };
+const LABEL_PIXELS = 56;
 const ZERO_GAP = 0.4; // in decades: a rate of zero has no logarithm, so it gets the edge
 
 /** Places rates between `from` and `to`, down to the smallest that this many trials can show. */
@@ -24,7 +25,8 @@ export function drawDet(chart, sets) {
   const up = axis(sets.map(({ genuine }) => genuine), bottom, top);
   const [x, y] = [across.place, up.place];
   const text = (words, attributes) => svg("text", { "text-anchor": "middle", ...attributes }, words);
-  const isCramped = (rate) => rate === across.lowest && x(rate) - left < 30;
+  const stride = Math.ceil(LABEL_PIXELS / (x(1) - x(0.1)));
+  const hasRoom = (rate) => !rate || (Math.round(Math.log10(rate)) % stride === 0 && x(rate) - left > LABEL_PIXELS * 0.7);
   const lowest = Math.max(across.lowest, up.lowest);
   const curve = ({ det, eer, colour }) => {
     const points = det.map(([fmr, fnmr]) => `${x(fmr)},${y(fnmr)}`).join(" ");
@@ -36,7 +38,7 @@ export function drawDet(chart, sets) {
   chart.replaceChildren(
     ...across.ticks.flatMap((rate) => [
       svg("line", { x1: x(rate), x2: x(rate), y1: top, y2: bottom }),
-      text(isCramped(rate) ? "" : label(rate), { x: x(rate), y: bottom + 18 }),
+      text(hasRoom(rate) ? label(rate) : "", { x: x(rate), y: bottom + 18 }),
     ]),
     ...up.ticks.flatMap((rate) => [
       svg("line", { x1: left, x2: right, y1: y(rate), y2: y(rate) }),

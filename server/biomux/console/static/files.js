@@ -52,6 +52,8 @@ export class Tile {
   }
 }
 
+export const emptyTray = () => tray.forEach((tile) => tile.remove());
+
 /** The reports of one trait come in the order of its captures. */
 export function showReports(tiles, reports) {
   const byTrait = Object.groupBy(reports, ({ trait }) => trait);

@@ -16,6 +16,8 @@ const percent = (rate) => (rate === null ? "–" : `${Number((rate * 100).toPrec
 const milliseconds = (seconds) => `${number(Number((seconds * 1000).toPrecision(2)))} ms`;
 
 export async function openHealth(left) {
+  $("#details").hidden = true;
+  showFigures([]);
   while (!left.aborted) {
     if (!document.hidden) await refresh(left);
     await new Promise((resolve) => setTimeout(resolve, REFRESH_MILLISECONDS));
@@ -27,6 +29,7 @@ async function refresh(left) {
     if (error.code !== "UNAVAILABLE") throw error;
   });
   if (left.aborted) return;
+  $("#details").hidden = !status;
   if (!status) return showFigures([["Server", "Unreachable", "bad"]]);
   showFigures([
     ["Server", status.ready ? "Ready" : "Not ready", status.ready ? "good" : "bad"],
@@ -37,7 +40,7 @@ async function refresh(left) {
   showTraits(status.faults);
   showLatency($("#calls"), "Call", status.calls);
   showLatency($("#stages"), "Stage", status.stages);
-  $("#source").onchange = () => showRates(status.rates);
+  $("#source").onchange = window.onresize = () => showRates(status.rates);
   showRates(status.rates);
 }
 

@@ -3,7 +3,7 @@
 import { call } from "./api.js";
 import { $, counted, html, traitName } from "./dom.js";
 
-const THRESHOLD_AT = 0.6; // of a bar's length
+const THRESHOLD_AT = 0.6; // of a bar's length, until a score needs more room
 const VERDICTS = {
   OUTCOME_MATCH: ["good", "Match"],
   OUTCOME_NO_MATCH: ["bad", "No match", "Nobody in this gallery"],
@@ -15,6 +15,8 @@ const VERDICTS = {
 };
 const LIVENESS = { LIVENESS_LIVE: "live", LIVENESS_NOT_CHECKED: "liveness not checked" };
 
+export const hasSucceeded = () => $("#verdict").className === "good";
+
 function showVerdict(tone, kind, headline, ...lines) {
   $("#verdict").className = tone;
   $("#verdict").replaceChildren(
@@ -23,13 +25,13 @@ function showVerdict(tone, kind, headline, ...lines) {
     ...lines.map((line) => html("p", { class: "muted" }, line)),
   );
   $("#ranking").hidden = $("#feedback").hidden = true;
-  $("#thanks").replaceChildren();
+  for (const part of ["#thanks", "#candidates"]) $(part).replaceChildren();
 }
 
 /** A bar is kept from one call to the next, so that it is seen to move. */
 function showMeters(rows, scale = "") {
   const before = new Map([...$("#meters").children].map((meter) => [meter.firstChild.textContent, meter]));
-  rows.forEach(({ label, text, filled, classes }, at) => {
+  rows.forEach(({ label, text, filled, classes, mark = 0 }, at) => {
     const track = html("div", { class: "track", "aria-hidden": true });
     const meter = before.get(label) ?? html("div", {}, html("span", {}, label), html("span"), track);
     before.delete(label);
@@ -37,7 +39,7 @@ function showMeters(rows, scale = "") {
     meter.className = `meter ${classes}`;
     meter.children[1].textContent = text;
     meter.style.setProperty("--filled", Math.max(0, Math.min(filled, 1)));
-    meter.style.setProperty("--mark", THRESHOLD_AT);
+    meter.style.setProperty("--mark", mark);
   });
   for (const meter of before.values()) meter.remove();
   $("#scale").textContent = scale;
@@ -51,16 +53,18 @@ export function showWaiting(kind, headline, detail = "") {
 /** A sensor's key gets no scores, and so no bars. */
 export function showEvidence({ score, threshold, traits }) {
   if (score === undefined) return showMeters([]);
+  const full = Math.max(threshold / THRESHOLD_AT, score, ...traits.map((each) => each.score));
   const row = (label, value, classes = "") => ({
     label,
     text: value.toFixed(1),
-    filled: (THRESHOLD_AT * value) / threshold,
+    filled: value / full,
+    mark: threshold / full,
     classes: `marked ${classes} ${value >= threshold ? "good" : ""}`,
   });
   const odds = Number((10 ** threshold).toPrecision(2)).toLocaleString("en");
   showMeters(
     [...traits.map((each) => row(traitName(each.trait), each.score)), row("All evidence", score, "total")],
-    `The line is the threshold, ${threshold.toFixed(1)}: 1 stranger in ${odds} gets that far.`,
+    `The line is the threshold, ${threshold.toFixed(1)}. Strangers reach it once in ${odds} comparisons.`,
   );
 }
 
