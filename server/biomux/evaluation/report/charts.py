@@ -5,6 +5,7 @@ import io
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
 from biomux.evidence.rates import error_tradeoff
 from biomux.sdk import Array
@@ -41,14 +42,10 @@ def distributions(genuine: Array, impostor: Array) -> str:
 def cmc(ranks: Array, subjects: int) -> str:
     axes = _axes("Rank", "Share of probes found")
     places = np.arange(1, min(subjects, 20) + 1)
-    axes.plot(
-        places,
-        (ranks[:, None] <= places).sum(axis=0) / max(len(ranks), 1),
-        "o-",
-        color=GENUINE,
-        markersize=4,
-        label=f"{subjects} enrolled",
-    )
+    found = (ranks[:, None] <= places).sum(axis=0) / max(len(ranks), 1)
+    axes.plot(places, found, "o-", color=GENUINE, markersize=4, clip_on=False, label=f"{subjects} enrolled")
+    axes.set_ylim(max(found[0] - 0.02, 0), 1)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.set_xticks([1, *places[places % 5 == 0].tolist()])
     return _svg(axes)
 
