@@ -20,7 +20,7 @@ LEAST_SECONDS = 0.25
 """A short job is repeated for this long, as the CPU clock is coarse."""
 
 Take = Mapping[str, Path]
-"""A file for each trait."""
+"""A file for each slot, which is TRAIT or TRAIT:POSITION."""
 
 
 def biomux(*arguments: object, data_dir: Path) -> Any:
@@ -72,22 +72,36 @@ class Interfaces:
         return next((_ending(event) for event in events if isinstance(event, Decision)), "no visit")
 
     def cli(self, takes: Sequence[Take]) -> str:
-        files = [f"--capture={trait}={path}" for take in takes for trait, path in take.items()]
+        files = [
+            f"--capture={slot.replace(':', '=')}={path}" for take in takes for slot, path in take.items()
+        ]
         said = biomux("identify", *files, "--gallery", self.gallery, data_dir=self.server.data_dir)
         return f"{said['outcome']} {said['reason_code']}".strip()
 
     def bulk_import(self, takes: Sequence[Take]) -> str:
         """Each take becomes a subject of a new gallery."""
         gallery = self.new_gallery(uuid.uuid4().hex)
-        rows = [f'{at},{trait},"{path}"' for at, take in enumerate(takes) for trait, path in take.items()]
+        rows = [
+            f'{at},{",".join(split(slot))},"{path}"'
+            for at, take in enumerate(takes)
+            for slot, path in take.items()
+        ]
         manifest = self.server.data_dir / "manifest.csv"
-        manifest.write_text("\n".join(["subject,trait,file", *rows]))
+        manifest.write_text("\n".join(["subject,trait,position,file", *rows]))
         said = biomux("import", manifest, "--gallery", gallery, data_dir=self.server.data_dir)
         return f"REFUSED {said['refused'][0]['reason_code']}" if said["refused"] else "ENROLLED"
 
 
 def as_captures(takes: Sequence[Take]) -> list[Capture]:
-    return [captures.file(trait, path) for take in takes for trait, path in take.items()]
+    return [
+        captures.file(split(slot)[0], path, position=split(slot)[1])
+        for take in takes
+        for slot, path in take.items()
+    ]
+
+
+def split(slot: str) -> tuple[str, str]:
+    return slot.partition(":")[::2]
 
 
 def _ending(decision: Decision) -> str:

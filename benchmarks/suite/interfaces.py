@@ -25,7 +25,7 @@ from benchmarks import face_load, samples
 from benchmarks.peers.deepface_client import running_deepface
 from benchmarks.speed import crowds
 from benchmarks.speed.enlarging import enlarged
-from benchmarks.speed.jobs import Interfaces, Take, as_captures, biomux, cost
+from benchmarks.speed.jobs import Interfaces, Take, as_captures, biomux, cost, split
 from benchmarks.speed.meters import cpu_seconds
 from biomux.folders import read_folder
 from biomux.settings import CORES, Settings
@@ -85,8 +85,9 @@ def _growth(small: dict[str, Any], large: dict[str, Any]) -> dict[str, Any]:
 
 
 @cache
-def _files(trait: str) -> list[Path]:
+def _files(slot: str) -> list[Path]:
     """Of the last subject who has several. A quick bundle trains on the first subjects."""
+    trait = split(slot)[0]
     subjects = read_folder(samples.DATA / trait / SETS[trait]).subjects
     return list([files for files in subjects.values() if len(files) > 2][-1])
 
@@ -124,9 +125,13 @@ def _system(door: Interfaces, name: str) -> dict[str, Any]:
 
 
 def _trained(name: str, folder: Path) -> tuple[list[str], str]:
-    """A recipe's traits, and a quick bundle. Eyes that a face picture can stand in for are left to it."""
-    traits = [slot for slot in read_recipe(samples.system().toolkit.plugins, name).traits if ":" not in slot]
-    data = [f"--data={trait}={samples.DATA / trait / TRAINING_SETS[trait]}" for trait in traits]
+    """A recipe's traits, and a quick bundle."""
+    traits = list(read_recipe(samples.system().toolkit.plugins, name).traits)
+    data = [
+        f"--data={slot}={samples.DATA / trait / TRAINING_SETS[trait]}"
+        for slot in traits
+        for trait in split(slot)[:1]
+    ]
     landmarks = samples.DATA / "face" / "landmarks.csv"
     biomux("train", name, *data, "--landmarks", landmarks, "--quick", "--out", folder / name, data_dir=folder)
     return traits, str(folder / name)
