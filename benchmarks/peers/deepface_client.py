@@ -36,7 +36,7 @@ class DeepFace:
     def _call(self, rpc: str, **fields: Any) -> Any:
         (service,) = self._messages["DESCRIPTOR"].services_by_name.values()
         request = self._messages[f"{rpc}Request"](**_NETWORKS, **fields).SerializeToString()
-        reply = self._channel.unary_unary(f"/{service.full_name}/{rpc}")(request, timeout=300)
+        reply: bytes = self._channel.unary_unary(f"/{service.full_name}/{rpc}")(request, timeout=300)
         return self._messages["DeepFaceResponse"].FromString(reply)
 
 

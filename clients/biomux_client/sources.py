@@ -73,6 +73,8 @@ def together(*sources: Iterable[Capture]) -> Iterator[Capture]:
     stopped = threading.Event()
 
     def hand_over(item: Capture | Exception | None) -> bool:
+        if isinstance(item, Capture) and sources[1:]:  # each source has a clock of its own
+            item.offset_seconds = time.monotonic()
         while not stopped.is_set():
             with suppress(queue.Full):
                 arrivals.put(item, timeout=0.2)

@@ -67,7 +67,7 @@ class Settings(BaseModel):
     redis_cluster: bool = False
     search: Literal["memory", "redis"] = "memory"
     search_shards: Annotated[int, Field(ge=1, le=MAX_SHARDS)] = 12
-    search_effort: Annotated[int, Field(ge=1, le=100_000)] = 200
+    search_effort: Annotated[int, Field(ge=1, le=100_000)] = 800
     template_cache_mb: Count = 64
     triton: str | None = None
     previous_triton: str | None = None

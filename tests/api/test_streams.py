@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from benchmarks.degrading import video_frame
+from biomux.media.audio import decode_audio
 from biomux.subprocess_server import running_server
 from biomux_client import AsyncClient, Interim, SourceError, captures, sources
 from biomux_client.v1 import recognition_pb2 as pb
@@ -192,3 +193,52 @@ def test_an_idle_stream_is_ended(tmp_path):
     ):
         list(client.stream_identify(iter(silence.get, None)))
     silence.put(None)
+
+
+def test_a_speaker_who_has_left_is_not_heard_again(client, gallery):
+    def said(samples, start):
+        return [
+            captures.audio(
+                samples[at : at + 4000].tobytes(), 16000, "float32", offset_seconds=start + at / 16000
+            )
+            for at in range(0, 48000, 4000)
+        ]
+
+    first, stranger = (decode_audio(voice(person, 1).file).samples for person in (0, 5))
+    client.enroll("a", voice(0), gallery=gallery)
+    stream = said(first, 0) + said(first * 0, 60) + said(first, 120) + said(stranger, 180)
+    events = client.stream_identify(stream, gallery=gallery, every_frame=True, continuous=True)
+    assert decisions(events) == ["MATCH a", "MATCH a", "NO_MATCH"]
+
+
+def test_the_next_person_gets_an_event_though_they_present_another_position(client, staff):
+    shown = [("a", iris(0, 0, "left"), iris(0, 1, "left")), ("b", iris(1, 0, "right"), iris(1, 1, "right"))]
+    for name, enrolled, _ in shown:
+        client.enroll(name, enrolled, gallery=staff["gallery"])
+    events = client.stream_identify([probe for *_, probe in shown], continuous=True, **staff)
+    assert decisions(events) == ["MATCH a", "MATCH b"]
+
+
+def test_the_window_ends_though_the_sensor_sends_no_more(client, staff):
+    feed = queue.Queue()
+    feed.put(face(8))
+    events = client.stream_identify(iter(feed.get, None), gallery=staff["gallery"], window_seconds=1)
+    assert decisions(events) == ["NO_MATCH"]
+    feed.put(None)
+
+
+def test_turning_liveness_on_reaches_a_stream_that_is_open(client, staff):
+    prints = [captures.file("face", path) for path in sorted(sample("spoof/nuaa/print").iterdir())]
+    client.enroll("holder", prints[0], gallery=staff["gallery"])
+    feed = queue.Queue()
+    events = client.stream_identify(iter(feed.get, None), **staff)
+    feed.put(face(8))
+    next(events)
+    client.update_gallery(staff["gallery"], skip_liveness=False)
+    for capture in (prints[0], prints[0], None):
+        feed.put(capture)
+    assert decisions(events) == ["SPOOF NOT_LIVE"]
+
+
+def test_a_stream_for_each_face_says_why_it_found_none(client, staff):
+    assert decisions(client.stream_identify(film((3,)), each_face=True, **staff)) == ["UNUSABLE NO_FACE"]

@@ -79,8 +79,12 @@ def test_a_bad_id_is_an_error(client, gallery, name):
 
 def test_a_retried_write_is_applied_once(client, gallery):
     client.enroll("a", drawn(1), gallery=gallery, request_id="first")
+    assert outcome(client.enroll("a", drawn(1, 1), gallery=gallery, request_id="first")) == "ENROLLED a"
+    assert client.get_gallery(gallery).revision == 1
     client.delete_subject("a", gallery=gallery, request_id="second")
-    assert outcome(client.enroll("a", drawn(1), gallery=gallery, request_id="first")) == "ENROLLED a"
+    for name in "ab":
+        with refused("INVALID_ARGUMENT", "REQUEST_ID_REUSED"):
+            client.enroll(name, drawn(1), gallery=gallery, request_id="first")
     assert ids(client, gallery) == []
     client.enroll("a", drawn(1), gallery=gallery)
     client.delete_subject("a", gallery=gallery, request_id="second")

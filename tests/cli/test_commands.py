@@ -5,6 +5,8 @@ import re
 import subprocess
 import sys
 
+import av
+import PIL.Image
 import pytest
 
 from benchmarks.services import free_port
@@ -162,3 +164,22 @@ def test_the_demo_uses_a_folder_of_real_captures(models):
     printed = biomux("demo", sample("face/vidtimit"), "--json")
     assert printed.status == 0 and not printed.json["synthetic"]
     assert printed.json["steps"][0]["person"] == "fadg0"
+
+
+def test_a_print_in_a_film_is_a_spoof_though_another_trait_matches(run, client, gallery, models, tmp_path):
+    with (
+        av.open(tmp_path / "print.mp4", "w") as film,
+        PIL.Image.open(min(sample("spoof/nuaa/print").iterdir())) as still,
+    ):
+        stream = film.add_stream("mpeg4", 25, width=still.width, height=still.height, bit_rate=8_000_000)
+        for frame in [av.VideoFrame.from_image(still) for _ in range(3)] + [None]:
+            film.mux(stream.encode(frame))
+    run("enroll", "a", "--iris", "1-0.png")
+    client.update_gallery(gallery, skip_liveness=False)
+    assert run("verify", "a", "--iris", "1-1.png", "--face", "print.mp4", "--json").json["outcome"] == "SPOOF"
+
+
+def test_wrong_usage_is_json_too(run):
+    for arguments in (["identify", "--face", "none.jpg"], ["verify"], ["list", "--colour"]):
+        printed = run(*arguments, "--json")
+        assert (printed.status, printed.json["error"]["reason"]) == (2, "BAD_USAGE")

@@ -59,6 +59,22 @@ def test_every_trait_has_a_say(quick_bundle, recipe):
     assert fuser.compare(fuser.join(own), swapped).max() < 0.99
 
 
+def test_a_manifest_fills_a_gallery_that_needs_several_traits(server, client, quick_bundle, tmp_path):
+    rows = ["subject,trait,file"]
+    for person in range(2):
+        for capture in unseen("selzg", person, 0)[person:]:
+            (tmp_path / f"{person}-{capture.trait}.png").write_bytes(capture.file)
+            rows.append(f"p{person},{capture.trait},{person}-{capture.trait}.png")
+    (tmp_path / "people.csv").write_text("\n".join(rows))
+    client.create_gallery("imported", bundle=str(quick_bundle("selzg")))
+    printed = biomux("import", tmp_path / "people.csv", "--gallery", "imported", "--json", server=server).json
+    assert (printed["subjects"], [each["reason_code"] for each in printed["refused"]]) == (
+        1,
+        ["TRAIT_MISSING"],
+    )
+    client.delete_gallery("imported", force=True)
+
+
 def test_a_trait_that_the_bundle_lacks_is_refused(client, quick_bundle):
     client.create_gallery("no-iris", bundle=str(quick_bundle("selzg")))
     with refused("INVALID_ARGUMENT", "UNKNOWN_TRAIT"):

@@ -26,7 +26,7 @@ from biomux_client.v1 import captures_pb2 as biomux_dot_v1_dot_captures__pb2
 from biomux_client.v1 import decisions_pb2 as biomux_dot_v1_dot_decisions__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x62iomux/v1/recognition.proto\x12\tbiomux.v1\x1a\x18\x62iomux/v1/captures.proto\x1a\x19\x62iomux/v1/decisions.proto\"\xcc\x01\n\x0eIdentifyConfig\x12\x0f\n\x07gallery\x18\x01 \x01(\t\x12 \n\x13\x66\x61lse_positive_rate\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x1b\n\x0emax_candidates\x18\x03 \x01(\rH\x01\x88\x01\x01\x12\x11\n\teach_face\x18\x04 \x01(\x08\x12\x0f\n\x07\x65xplain\x18\x05 \x01(\x08\x12\x1b\n\x13want_feedback_token\x18\x06 \x01(\x08\x42\x16\n\x14_false_positive_rateB\x11\n\x0f_max_candidates\"\x92\x01\n\x0cVerifyConfig\x12\x0f\n\x07gallery\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x1d\n\x10\x66\x61lse_match_rate\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07\x65xplain\x18\x04 \x01(\x08\x12\x1b\n\x13want_feedback_token\x18\x05 \x01(\x08\x42\x13\n\x11_false_match_rate\"\x7f\n\rStreamOptions\x12\x12\n\ncontinuous\x18\x01 \x01(\x08\x12\x13\n\x0b\x65very_frame\x18\x02 \x01(\x08\x12\x1b\n\x0ewindow_seconds\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\rrequire_blink\x18\x04 \x01(\x08\x42\x11\n\x0f_window_seconds\"b\n\x0fIdentifyRequest\x12)\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x19.biomux.v1.IdentifyConfig\x12$\n\x08\x63\x61ptures\x18\x02 \x03(\x0b\x32\x12.biomux.v1.Capture\"]\n\x10IdentifyResponse\x12%\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x13.biomux.v1.Decision\x12\"\n\x05\x66\x61\x63\x65s\x18\x02 \x03(\x0b\x32\x13.biomux.v1.Decision\"^\n\rVerifyRequest\x12\'\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x17.biomux.v1.VerifyConfig\x12$\n\x08\x63\x61ptures\x18\x02 \x03(\x0b\x32\x12.biomux.v1.Capture\"7\n\x0eVerifyResponse\x12%\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x13.biomux.v1.Decision\"\xa1\x01\n\x0e\x43ompareRequest\x12&\n\nreferences\x18\x01 \x03(\x0b\x32\x12.biomux.v1.Capture\x12\"\n\x06probes\x18\x02 \x03(\x0b\x32\x12.biomux.v1.Capture\x12\x1d\n\x10\x66\x61lse_match_rate\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07\x65xplain\x18\x04 \x01(\x08\x42\x13\n\x11_false_match_rate\"8\n\x0f\x43ompareResponse\x12%\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x13.biomux.v1.Decision\"p\n\x17StreamingIdentifyConfig\x12+\n\x08identify\x18\x01 \x01(\x0b\x32\x19.biomux.v1.IdentifyConfig\x12(\n\x06stream\x18\x02 \x01(\x0b\x32\x18.biomux.v1.StreamOptions\"\x82\x01\n\x18StreamingIdentifyRequest\x12\x34\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\".biomux.v1.StreamingIdentifyConfigH\x00\x12%\n\x07\x63\x61pture\x18\x02 \x01(\x0b\x32\x12.biomux.v1.CaptureH\x00\x42\t\n\x07request\"w\n\x19StreamingIdentifyResponse\x12%\n\x07interim\x18\x01 \x01(\x0b\x32\x12.biomux.v1.InterimH\x00\x12\'\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0b\x32\x13.biomux.v1.DecisionH\x00\x42\n\n\x08response\"j\n\x15StreamingVerifyConfig\x12\'\n\x06verify\x18\x01 \x01(\x0b\x32\x17.biomux.v1.VerifyConfig\x12(\n\x06stream\x18\x02 \x01(\x0b\x32\x18.biomux.v1.StreamOptions\"~\n\x16StreamingVerifyRequest\x12\x32\n\x06\x63onfig\x18\x01 \x01(\x0b\x32 .biomux.v1.StreamingVerifyConfigH\x00\x12%\n\x07\x63\x61pture\x18\x02 \x01(\x0b\x32\x12.biomux.v1.CaptureH\x00\x42\t\n\x07request\"u\n\x17StreamingVerifyResponse\x12%\n\x07interim\x18\x01 \x01(\x0b\x32\x12.biomux.v1.InterimH\x00\x12\'\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0b\x32\x13.biomux.v1.DecisionH\x00\x42\n\n\x08response\"Y\n\x0f\x46\x65\x65\x64\x62\x61\x63kRequest\x12\x16\n\x0e\x66\x65\x65\x64\x62\x61\x63k_token\x18\x01 \x01(\x0c\x12\x11\n\x07subject\x18\x02 \x01(\tH\x00\x12\x12\n\x08stranger\x18\x03 \x01(\x08H\x00\x42\x07\n\x05truth\"C\n\x10\x46\x65\x65\x64\x62\x61\x63kResponse\x12\x16\n\x0egenuine_trials\x18\x01 \x01(\r\x12\x17\n\x0fimpostor_trials\x18\x02 \x01(\r2\xe1\x03\n\x12RecognitionService\x12\x43\n\x08Identify\x12\x1a.biomux.v1.IdentifyRequest\x1a\x1b.biomux.v1.IdentifyResponse\x12=\n\x06Verify\x12\x18.biomux.v1.VerifyRequest\x1a\x19.biomux.v1.VerifyResponse\x12@\n\x07\x43ompare\x12\x19.biomux.v1.CompareRequest\x1a\x1a.biomux.v1.CompareResponse\x12\x62\n\x11StreamingIdentify\x12#.biomux.v1.StreamingIdentifyRequest\x1a$.biomux.v1.StreamingIdentifyResponse(\x01\x30\x01\x12\\\n\x0fStreamingVerify\x12!.biomux.v1.StreamingVerifyRequest\x1a\".biomux.v1.StreamingVerifyResponse(\x01\x30\x01\x12\x43\n\x08\x46\x65\x65\x64\x62\x61\x63k\x12\x1a.biomux.v1.FeedbackRequest\x1a\x1b.biomux.v1.FeedbackResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x62iomux/v1/recognition.proto\x12\tbiomux.v1\x1a\x18\x62iomux/v1/captures.proto\x1a\x19\x62iomux/v1/decisions.proto\"\xcc\x01\n\x0eIdentifyConfig\x12\x0f\n\x07gallery\x18\x01 \x01(\t\x12 \n\x13\x66\x61lse_positive_rate\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x1b\n\x0emax_candidates\x18\x03 \x01(\rH\x01\x88\x01\x01\x12\x11\n\teach_face\x18\x04 \x01(\x08\x12\x0f\n\x07\x65xplain\x18\x05 \x01(\x08\x12\x1b\n\x13want_feedback_token\x18\x06 \x01(\x08\x42\x16\n\x14_false_positive_rateB\x11\n\x0f_max_candidates\"\x92\x01\n\x0cVerifyConfig\x12\x0f\n\x07gallery\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x1d\n\x10\x66\x61lse_match_rate\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07\x65xplain\x18\x04 \x01(\x08\x12\x1b\n\x13want_feedback_token\x18\x05 \x01(\x08\x42\x13\n\x11_false_match_rate\"\x96\x01\n\rStreamOptions\x12\x12\n\ncontinuous\x18\x01 \x01(\x08\x12\x13\n\x0b\x65very_frame\x18\x02 \x01(\x08\x12\x1b\n\x0ewindow_seconds\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\rrequire_blink\x18\x04 \x01(\x08\x12\x15\n\rdecide_at_end\x18\x05 \x01(\x08\x42\x11\n\x0f_window_seconds\"b\n\x0fIdentifyRequest\x12)\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x19.biomux.v1.IdentifyConfig\x12$\n\x08\x63\x61ptures\x18\x02 \x03(\x0b\x32\x12.biomux.v1.Capture\"]\n\x10IdentifyResponse\x12%\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x13.biomux.v1.Decision\x12\"\n\x05\x66\x61\x63\x65s\x18\x02 \x03(\x0b\x32\x13.biomux.v1.Decision\"^\n\rVerifyRequest\x12\'\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x17.biomux.v1.VerifyConfig\x12$\n\x08\x63\x61ptures\x18\x02 \x03(\x0b\x32\x12.biomux.v1.Capture\"7\n\x0eVerifyResponse\x12%\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x13.biomux.v1.Decision\"\xa1\x01\n\x0e\x43ompareRequest\x12&\n\nreferences\x18\x01 \x03(\x0b\x32\x12.biomux.v1.Capture\x12\"\n\x06probes\x18\x02 \x03(\x0b\x32\x12.biomux.v1.Capture\x12\x1d\n\x10\x66\x61lse_match_rate\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07\x65xplain\x18\x04 \x01(\x08\x42\x13\n\x11_false_match_rate\"8\n\x0f\x43ompareResponse\x12%\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x13.biomux.v1.Decision\"p\n\x17StreamingIdentifyConfig\x12+\n\x08identify\x18\x01 \x01(\x0b\x32\x19.biomux.v1.IdentifyConfig\x12(\n\x06stream\x18\x02 \x01(\x0b\x32\x18.biomux.v1.StreamOptions\"\x82\x01\n\x18StreamingIdentifyRequest\x12\x34\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\".biomux.v1.StreamingIdentifyConfigH\x00\x12%\n\x07\x63\x61pture\x18\x02 \x01(\x0b\x32\x12.biomux.v1.CaptureH\x00\x42\t\n\x07request\"w\n\x19StreamingIdentifyResponse\x12%\n\x07interim\x18\x01 \x01(\x0b\x32\x12.biomux.v1.InterimH\x00\x12\'\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0b\x32\x13.biomux.v1.DecisionH\x00\x42\n\n\x08response\"j\n\x15StreamingVerifyConfig\x12\'\n\x06verify\x18\x01 \x01(\x0b\x32\x17.biomux.v1.VerifyConfig\x12(\n\x06stream\x18\x02 \x01(\x0b\x32\x18.biomux.v1.StreamOptions\"~\n\x16StreamingVerifyRequest\x12\x32\n\x06\x63onfig\x18\x01 \x01(\x0b\x32 .biomux.v1.StreamingVerifyConfigH\x00\x12%\n\x07\x63\x61pture\x18\x02 \x01(\x0b\x32\x12.biomux.v1.CaptureH\x00\x42\t\n\x07request\"u\n\x17StreamingVerifyResponse\x12%\n\x07interim\x18\x01 \x01(\x0b\x32\x12.biomux.v1.InterimH\x00\x12\'\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0b\x32\x13.biomux.v1.DecisionH\x00\x42\n\n\x08response\"Y\n\x0f\x46\x65\x65\x64\x62\x61\x63kRequest\x12\x16\n\x0e\x66\x65\x65\x64\x62\x61\x63k_token\x18\x01 \x01(\x0c\x12\x11\n\x07subject\x18\x02 \x01(\tH\x00\x12\x12\n\x08stranger\x18\x03 \x01(\x08H\x00\x42\x07\n\x05truth\"C\n\x10\x46\x65\x65\x64\x62\x61\x63kResponse\x12\x16\n\x0egenuine_trials\x18\x01 \x01(\r\x12\x17\n\x0fimpostor_trials\x18\x02 \x01(\r2\xe1\x03\n\x12RecognitionService\x12\x43\n\x08Identify\x12\x1a.biomux.v1.IdentifyRequest\x1a\x1b.biomux.v1.IdentifyResponse\x12=\n\x06Verify\x12\x18.biomux.v1.VerifyRequest\x1a\x19.biomux.v1.VerifyResponse\x12@\n\x07\x43ompare\x12\x19.biomux.v1.CompareRequest\x1a\x1a.biomux.v1.CompareResponse\x12\x62\n\x11StreamingIdentify\x12#.biomux.v1.StreamingIdentifyRequest\x1a$.biomux.v1.StreamingIdentifyResponse(\x01\x30\x01\x12\\\n\x0fStreamingVerify\x12!.biomux.v1.StreamingVerifyRequest\x1a\".biomux.v1.StreamingVerifyResponse(\x01\x30\x01\x12\x43\n\x08\x46\x65\x65\x64\x62\x61\x63k\x12\x1a.biomux.v1.FeedbackRequest\x1a\x1b.biomux.v1.FeedbackResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,36 +37,36 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_IDENTIFYCONFIG']._serialized_end=300
   _globals['_VERIFYCONFIG']._serialized_start=303
   _globals['_VERIFYCONFIG']._serialized_end=449
-  _globals['_STREAMOPTIONS']._serialized_start=451
-  _globals['_STREAMOPTIONS']._serialized_end=578
-  _globals['_IDENTIFYREQUEST']._serialized_start=580
-  _globals['_IDENTIFYREQUEST']._serialized_end=678
-  _globals['_IDENTIFYRESPONSE']._serialized_start=680
-  _globals['_IDENTIFYRESPONSE']._serialized_end=773
-  _globals['_VERIFYREQUEST']._serialized_start=775
-  _globals['_VERIFYREQUEST']._serialized_end=869
-  _globals['_VERIFYRESPONSE']._serialized_start=871
-  _globals['_VERIFYRESPONSE']._serialized_end=926
-  _globals['_COMPAREREQUEST']._serialized_start=929
-  _globals['_COMPAREREQUEST']._serialized_end=1090
-  _globals['_COMPARERESPONSE']._serialized_start=1092
-  _globals['_COMPARERESPONSE']._serialized_end=1148
-  _globals['_STREAMINGIDENTIFYCONFIG']._serialized_start=1150
-  _globals['_STREAMINGIDENTIFYCONFIG']._serialized_end=1262
-  _globals['_STREAMINGIDENTIFYREQUEST']._serialized_start=1265
-  _globals['_STREAMINGIDENTIFYREQUEST']._serialized_end=1395
-  _globals['_STREAMINGIDENTIFYRESPONSE']._serialized_start=1397
-  _globals['_STREAMINGIDENTIFYRESPONSE']._serialized_end=1516
-  _globals['_STREAMINGVERIFYCONFIG']._serialized_start=1518
-  _globals['_STREAMINGVERIFYCONFIG']._serialized_end=1624
-  _globals['_STREAMINGVERIFYREQUEST']._serialized_start=1626
-  _globals['_STREAMINGVERIFYREQUEST']._serialized_end=1752
-  _globals['_STREAMINGVERIFYRESPONSE']._serialized_start=1754
-  _globals['_STREAMINGVERIFYRESPONSE']._serialized_end=1871
-  _globals['_FEEDBACKREQUEST']._serialized_start=1873
-  _globals['_FEEDBACKREQUEST']._serialized_end=1962
-  _globals['_FEEDBACKRESPONSE']._serialized_start=1964
-  _globals['_FEEDBACKRESPONSE']._serialized_end=2031
-  _globals['_RECOGNITIONSERVICE']._serialized_start=2034
-  _globals['_RECOGNITIONSERVICE']._serialized_end=2515
+  _globals['_STREAMOPTIONS']._serialized_start=452
+  _globals['_STREAMOPTIONS']._serialized_end=602
+  _globals['_IDENTIFYREQUEST']._serialized_start=604
+  _globals['_IDENTIFYREQUEST']._serialized_end=702
+  _globals['_IDENTIFYRESPONSE']._serialized_start=704
+  _globals['_IDENTIFYRESPONSE']._serialized_end=797
+  _globals['_VERIFYREQUEST']._serialized_start=799
+  _globals['_VERIFYREQUEST']._serialized_end=893
+  _globals['_VERIFYRESPONSE']._serialized_start=895
+  _globals['_VERIFYRESPONSE']._serialized_end=950
+  _globals['_COMPAREREQUEST']._serialized_start=953
+  _globals['_COMPAREREQUEST']._serialized_end=1114
+  _globals['_COMPARERESPONSE']._serialized_start=1116
+  _globals['_COMPARERESPONSE']._serialized_end=1172
+  _globals['_STREAMINGIDENTIFYCONFIG']._serialized_start=1174
+  _globals['_STREAMINGIDENTIFYCONFIG']._serialized_end=1286
+  _globals['_STREAMINGIDENTIFYREQUEST']._serialized_start=1289
+  _globals['_STREAMINGIDENTIFYREQUEST']._serialized_end=1419
+  _globals['_STREAMINGIDENTIFYRESPONSE']._serialized_start=1421
+  _globals['_STREAMINGIDENTIFYRESPONSE']._serialized_end=1540
+  _globals['_STREAMINGVERIFYCONFIG']._serialized_start=1542
+  _globals['_STREAMINGVERIFYCONFIG']._serialized_end=1648
+  _globals['_STREAMINGVERIFYREQUEST']._serialized_start=1650
+  _globals['_STREAMINGVERIFYREQUEST']._serialized_end=1776
+  _globals['_STREAMINGVERIFYRESPONSE']._serialized_start=1778
+  _globals['_STREAMINGVERIFYRESPONSE']._serialized_end=1895
+  _globals['_FEEDBACKREQUEST']._serialized_start=1897
+  _globals['_FEEDBACKREQUEST']._serialized_end=1986
+  _globals['_FEEDBACKRESPONSE']._serialized_start=1988
+  _globals['_FEEDBACKRESPONSE']._serialized_end=2055
+  _globals['_RECOGNITIONSERVICE']._serialized_start=2058
+  _globals['_RECOGNITIONSERVICE']._serialized_end=2539
 # @@protoc_insertion_point(module_scope)

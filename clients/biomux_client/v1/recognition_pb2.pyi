@@ -119,6 +119,7 @@ class StreamOptions(_message.Message):
     EVERY_FRAME_FIELD_NUMBER: _builtins.int
     WINDOW_SECONDS_FIELD_NUMBER: _builtins.int
     REQUIRE_BLINK_FIELD_NUMBER: _builtins.int
+    DECIDE_AT_END_FIELD_NUMBER: _builtins.int
     continuous: _builtins.bool
     """Keeps the stream open, with one decision for each visit. The stated rate then holds per visit."""
     every_frame: _builtins.bool
@@ -129,6 +130,8 @@ class StreamOptions(_message.Message):
     """No match is given until the face has blinked, and a visit that ends without a blink is SPOOF (NO_BLINK).
     The gallery's face extractor must measure the eye aspect ratio, or the stream fails with BLINK_NOT_MEASURED.
     """
+    decide_at_end: _builtins.bool
+    """Never decides early, so that every capture counts: for a film that comes with other captures."""
     def __init__(
         self,
         *,
@@ -136,10 +139,11 @@ class StreamOptions(_message.Message):
         every_frame: _builtins.bool = ...,
         window_seconds: _builtins.float | None = ...,
         require_blink: _builtins.bool = ...,
+        decide_at_end: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_window_seconds", b"_window_seconds", "window_seconds", b"window_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_window_seconds", b"_window_seconds", "continuous", b"continuous", "every_frame", b"every_frame", "require_blink", b"require_blink", "window_seconds", b"window_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_window_seconds", b"_window_seconds", "continuous", b"continuous", "decide_at_end", b"decide_at_end", "every_frame", b"every_frame", "require_blink", b"require_blink", "window_seconds", b"window_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__window_seconds: _TypeAlias = _typing.Literal["window_seconds"]  # noqa: Y015
     _WhichOneofArgType__window_seconds: _TypeAlias = _typing.Literal["_window_seconds", b"_window_seconds"]  # noqa: Y015

@@ -27,7 +27,7 @@ def lined_skin(
         cv2.polylines(ink, [(curve - (curve[4] - curve[0])).astype(np.int32)], False, random.uniform(0.3, 1))
     lines = blur(ink, width)
     pose = np.random.default_rng([*person, take])
-    move = cv2.getRotationMatrix2D((canvas / 2).tolist(), pose.uniform(-2, 2), 1)
+    move: Array = cv2.getRotationMatrix2D((canvas / 2).tolist(), pose.uniform(-2, 2), 1)
     move[:, 2] += pose.uniform(-4, 4, 2) - _MARGIN
     skin: Array = 1 - 0.03 * cv2.warpAffine((lines - lines.mean()) / lines.std(), move, size)
     return skin

@@ -30,7 +30,6 @@ EMBEDDER = ModelSpec(
 CALIBRATED_EXPORTS = (EMBEDDER.sha256, "b17004c51d1a87b17d08b1b4fe8027ff6827842b6e894925b96cdcb0d5b7ddc7")
 """Two exports of the checkpoint that the curves were fitted on."""
 
-MIN_RATE = 8000
 MIN_SECONDS, SHORT_SECONDS, FULL_SECONDS = 0.6, 1.8, 3.2
 NOISY_DB, CLEAR_DB = 15.0, 30.0
 SPEAK_MORE = Hint("TOO_SHORT", "Keep speaking.")
@@ -50,8 +49,6 @@ class VoiceExtractor(Extractor[Audio]):
         self.curves = {name: replace(curve, provisional=provisional) for name, curve in fitted.items()}
 
     def extract(self, capture: Audio) -> Template:
-        if capture.rate < MIN_RATE:
-            raise Unusable("RATE_TOO_LOW", f"Voice needs {MIN_RATE} samples a second or more.")
         energies = filterbanks(capture)
         show("filterbanks", energies.T[::-1])
         speech = find_speech(energies)

@@ -1,6 +1,7 @@
 """Holds a stream's captures between the socket and the engine, in bounded memory."""
 
 import asyncio
+from contextlib import suppress
 
 from biomux.telemetry.metrics import DROPPED_FRAMES
 from biomux_client.v1.captures_pb2 import Capture
@@ -38,11 +39,15 @@ class Inbox:
             self._closed, self._failure = True, failure
             self._changed.notify_all()
 
-    async def take(self) -> list[Capture]:
-        """All that waits, in order; nothing once the stream has ended."""
+    async def take(self, patience: float | None) -> list[Capture] | None:
+        """All that waits, in order; nothing if none comes in `patience` seconds; None once the stream has ended."""
         async with self._changed:
-            await self._changed.wait_for(lambda: self._waiting or self._closed)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(patience):
+                    await self._changed.wait_for(lambda: self._waiting or self._closed)
             self.raise_failure()
+            if self._closed and not self._waiting:
+                return None
             taken, self._waiting = self._waiting, []
             self._changed.notify_all()
             return [capture for capture, _ in taken]

@@ -91,6 +91,7 @@ class RecognitionService:
 
         streaming = Streaming(
             options.continuous,
+            decide_at_end=options.decide_at_end,
             require_blink=options.require_blink,
             every_frame=options.every_frame,
             **given(options, "window_seconds"),

@@ -17,11 +17,15 @@ from biomux.errors import InvalidRequest, TimedOut
 from biomux.telemetry.metrics import DECISIONS, OPEN_STREAMS
 from biomux_client.v1 import captures_pb2
 
+TICK_SECONDS = 1.0
+"""How often time moves on for a live stream that sends nothing. A recording's pauses don't count."""
+
 
 class Session(Protocol):
     done: bool
 
     def feed(self, capture: Capture) -> None: ...
+    def wait(self, seconds: float) -> None: ...
     def look(self) -> Sequence[Any]: ...
     def finish(self) -> Sequence[Any]: ...
 
@@ -67,28 +71,28 @@ class Sessions:
         *,
         every_frame: bool,
     ) -> None:
-        def step(session: Session, captures: Sequence[captures_pb2.Capture]) -> list[Message]:
-            for capture in captures:
+        def step(session: Session, captures: Sequence[captures_pb2.Capture] | None) -> list[Message]:
+            if captures == []:
+                session.wait(TICK_SECONDS)
+            for capture in captures or ():
                 session.feed(to_capture(capture))
-            return [
-                respond(event)
-                for event in counted(operation, session.look() if captures else session.finish())
-            ]
+            events = session.finish() if captures is None else session.look()
+            return [respond(event) for event in counted(operation, events)]
 
         session, inbox = await self.threads.run(start), Inbox(every_frame=every_frame)
         reader = asyncio.create_task(self._read(requests, inbox))
         try:
             with OPEN_STREAMS.track_inprogress():
                 while not session.done:
-                    captures = await inbox.take()
-                    if not captures:
+                    captures = await inbox.take(None if every_frame else TICK_SECONDS)
+                    if captures is None:
                         # A cancelled stream reads as ended too. A write tells them apart before anything is stored.
                         await self._in_time(context.write(respond(Interim([]))))
                     responses = await self.threads.run(step, session, captures)
                     inbox.raise_failure()
                     for response in responses:
                         await self._in_time(context.write(response))
-                    if not captures:
+                    if captures is None:
                         return
         finally:
             reader.cancel()

@@ -1,6 +1,8 @@
 """Runs the engine's blocking work off the event loop."""
 
 import asyncio
+import os
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from time import perf_counter
@@ -12,20 +14,25 @@ from biomux.telemetry.metrics import QUEUE_DEPTH, QUEUE_LIMIT, STAGE_SECONDS
 T = TypeVar("T")
 
 DEADLINE_SHARE = 0.5
-"""Of a call's time, the most that it may be expected to spend in the queue."""
+"""Of a call's time, the most that it may be expected to need when no thread is free."""
 _NEWEST_WEIGHT = 0.05
+_JOB_NICENESS = 5
 _WAIT_SECONDS = STAGE_SECONDS.labels("queue")
 
 
 class Threads:
     def __init__(self, count: int, max_queue: int) -> None:
-        self._executor = ThreadPoolExecutor(count, "biomux")
+        self._executor = ThreadPoolExecutor(count, "biomux", _give_way)
         self._count = count
         self._max_queue = max_queue
         self._depth = 0
         self._job_seconds = 0.0
         """A moving average."""
         QUEUE_LIMIT.set(max_queue)
+
+    @property
+    def busy(self) -> bool:
+        return self._depth >= self._count
 
     def admit(self, seconds_left: float | None = None) -> None:
         """Refuses a new call that the queue has no room or time for. One that was admitted is always finished.
@@ -34,8 +41,8 @@ class Threads:
         """
         if self._depth >= self._max_queue:
             raise Overloaded("QUEUE_FULL", "The server is at its limit. Try again shortly.")
-        wait = (self._depth + 1 - self._count) * self._job_seconds / self._count
-        if seconds_left is not None and wait > DEADLINE_SHARE * seconds_left:
+        needed = (self._depth + 1) * self._job_seconds / self._count
+        if self.busy and seconds_left is not None and needed > DEADLINE_SHARE * seconds_left:
             raise Overloaded(
                 "QUEUE_TOO_SLOW", "The server can't answer within the deadline. Try again shortly."
             )
@@ -62,3 +69,9 @@ class Threads:
 
     def close(self) -> None:
         self._executor.shutdown(cancel_futures=True)
+
+
+def _give_way() -> None:
+    """The event loop goes first. If it falls behind, calls grow old inside gRPC, where nothing can refuse them."""
+    if sys.platform == "linux":  # elsewhere this would slow the whole process
+        os.nice(_JOB_NICENESS)

@@ -144,6 +144,22 @@ def command(name: str | None = None) -> Callable[[Callable[..., bool | None]], c
     return decorate
 
 
+class Commands(click.Group):
+    """Reports wrong usage and Ctrl-C as any other error."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        as_json = "--json" in ctx.args
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            if not as_json:
+                raise
+            _report(BiomuxError("BAD_USAGE", error.format_message()), as_json)
+        except KeyboardInterrupt:
+            _report(BiomuxError("INTERRUPTED", "Interrupted."), as_json)
+        sys.exit(ERROR)
+
+
 def _report(error: Exception, as_json: bool) -> None:
     if isinstance(error, BiomuxError | CallError | SourceError):
         reason, message = error.reason, error.message

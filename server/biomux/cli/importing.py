@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,11 +47,13 @@ def import_captures(
     traits = {file.trait for files in subjects.values() for file in files}
     counts, refused = Counter[str](), list[Refusal]()
     with run.client() as client:
-        created = client.get_gallery(settings["gallery"]).create_time.ToNanoseconds()
+        gallery = client.get_gallery(settings["gallery"])
+        created = gallery.create_time.ToNanoseconds()
         with open_journal(run.settings.data_dir, source.resolve(), settings["gallery"], created) as journal:
             # Where every row has the same unknown trait, there is no point in going on.
             faults = _FAULTS_OF_ONE_FILE + ("UNKNOWN_TRAIT",) * (len(traits) > 1)
-            job, pool = _Job(client, journal, settings, faults, Event()), ThreadPoolExecutor(CALLS_AT_ONCE)
+            job = _Job(client, journal, settings, faults, Event(), together=bool(gallery.bundle))
+            pool = ThreadPoolExecutor(CALLS_AT_ONCE)
             try:
                 results = pool.map(job.enroll_subject, subjects, subjects.values())
                 for fates in tqdm(results, "importing", len(subjects), leave=False, disable=None):
@@ -102,18 +105,23 @@ class _Job:
     settings: dict[str, Any]
     faults_of_one_file: tuple[str, ...]
     stopped: Event
+    together: bool
+    """A trained bundle needs all its traits in one call."""
 
     def enroll_subject(self, subject: str, files: list[CaptureFile]) -> list[str | Refusal]:
-        return [self._enroll(subject, file) for file in files if not self.stopped.is_set()]
+        calls = [files] if self.together else [[file] for file in files]
+        return [fate for sent in calls if not self.stopped.is_set() for fate in self._enroll(subject, sent)]
 
-    def _enroll(self, subject: str, file: CaptureFile) -> str | Refusal:
+    def _enroll(self, subject: str, files: list[CaptureFile]) -> Sequence[str | Refusal]:
         try:
-            if (mark := mark_of(subject, file)) in self.journal:
-                return RESUMED
-            result = enroll_files(self.client, subject, [file], **self.settings)
+            marks = [mark_of(subject, file) for file in files]
+            if all(mark in self.journal for mark in marks):
+                return [RESUMED] * len(files)
+            result = enroll_files(self.client, subject, files, **self.settings)
             if result.outcome == EnrollOutcome.ENROLL_OUTCOME_ENROLLED:
-                self.journal.add(mark)
-                return ENROLLED
+                for mark in marks:
+                    self.journal.add(mark)
+                return [ENROLLED] * len(files)
             code, reason = result.reason_code, f"{result.reason} {result.subject}".strip()
         except (OSError, SourceError, ValueError) as error:
             code, reason = "UNREADABLE", getattr(error, "strerror", None) or str(error)
@@ -121,4 +129,7 @@ class _Job:
             if error.reason not in self.faults_of_one_file:
                 raise
             code, reason = error.reason, error.message
-        return {"file": click.format_filename(file.path), "reason_code": code, "reason": reason}
+        return [
+            {"file": click.format_filename(file.path), "reason_code": code, "reason": reason}
+            for file in files
+        ]

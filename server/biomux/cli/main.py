@@ -16,9 +16,10 @@ from biomux.cli import (
     subjects,
     training,
 )
+from biomux.cli.common import Commands
 
 main = click.version_option(package_name="biomux")(
-    click.Group(
+    Commands(
         "biomux",
         [
             operating.serve,

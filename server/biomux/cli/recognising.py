@@ -35,7 +35,13 @@ def identify(run: Run, rate: float | None, each_face: bool, **arguments: Any) ->
         if not each_face:
             return say_result(
                 run,
-                send(files, client.identify, client.stream_identify, false_positive_rate=rate, **arguments),
+                send(
+                    files,
+                    client.identify,
+                    partial(client.stream_identify, decide_at_end=True),
+                    false_positive_rate=rate,
+                    **arguments,
+                ),
             )
         if files[-1].is_film:
             raise click.UsageError("For each face in a film, use `biomux stream --each-face`.")
@@ -54,5 +60,5 @@ def verify(run: Run, subject: str, rate: float | None, **arguments: Any) -> bool
     """Checks that the captures are of SUBJECT."""
     files = take_capture_files(arguments)
     with run.client() as client:
-        calls = partial(client.verify, subject), partial(client.stream_verify, subject)
+        calls = partial(client.verify, subject), partial(client.stream_verify, subject, decide_at_end=True)
         return say_result(run, send(files, *calls, false_match_rate=rate, **arguments))

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from biomux.engine.enrolment import Enrolment, accepted
+from biomux.engine.agreement import accepted
+from biomux.engine.enrolment import Enrolment
 from biomux.engine.questions import Comparison
 from biomux.engine.recognition import Recognition
 from biomux.engine.requests import Capture, Query

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from biomux.engine.observer import Observer, Sighting, reports
+from biomux.engine.agreement import disagreement
+from biomux.engine.observer import NOTHING_SENT, Observer, Sighting, reports
 from biomux.engine.requests import Capture
 from biomux.engine.results import CaptureReport, EnrollOutcome, EnrollResult, Interim
 from biomux.engine.scene import DOMINANCE
-from biomux.engine.system import Sample, System, same_capture
+from biomux.engine.system import Sample, System
 from biomux.errors import Unusable
 from biomux.evidence.thresholds import AGREEMENT_SCORE
 from biomux.sdk import Audio, Image, Slot, Template
@@ -40,6 +41,9 @@ class Enrolment:
         if not self._streaming and not isinstance(capture.content, Audio) and not sightings[-1].template:
             self._refusal = self._refusal or _refusal(sightings[-1].report)
 
+    def wait(self, seconds: float) -> None:
+        """An enrolment has no window: it ends when the sender closes."""
+
     def look(self) -> list[Interim]:
         fresh, self._reports = (
             self._reports + [draft.report for draft in self._observer.flush(final=False)],
@@ -68,7 +72,7 @@ class Enrolment:
             most = KEPT_WINDOWS if extractor.medium is Audio else KEPT_FRAMES if self._streaming else None
             if most and kept and extractor.curves:  # checked now, as it may not be among those kept
                 agrees = self._system.scores(extractor, sighting.template, kept).max() >= AGREEMENT_SCORE
-                self._refusal = self._refusal or (None if agrees else _inconsistent(extractor.trait))
+                self._refusal = self._refusal or (None if agrees else disagreement(extractor.trait))
             kept.append(sighting.template)
             if most:
                 kept[:] = sorted(kept, key=lambda template: -template.quality)[:most]
@@ -80,21 +84,8 @@ class Enrolment:
             if not self._kept.get(slot) and slot in self._latest:
                 raise _refusal(self._latest[slot])
         if not self._kept or self._observer.slots - self._kept.keys():
-            raise Unusable("NO_CAPTURE", "Nothing was captured.")
+            raise Unusable(*NOTHING_SENT)
         return self._system.samples(list(self._kept.items()))
-
-
-def accepted(system: System, sample: Sample, enrolled: Sequence[Template]) -> list[Template]:
-    """The sample's new templates, if each is linked by agreeing scores to those already there."""
-    linked, waiting = list(enrolled or sample.templates[:1]), list(sample.templates[0 if enrolled else 1 :])
-    while waiting:
-        scores = [system.scores(sample.matcher, template, linked).max() for template in waiting]
-        if max(scores) < AGREEMENT_SCORE:
-            raise _inconsistent(sample.matcher.trait, enrolled=bool(enrolled))
-        template = waiting.pop(scores.index(max(scores)))
-        if not any(same_capture(template, other) for other in linked):
-            linked.append(template)
-    return linked[len(enrolled) :]
 
 
 def _dominant(people: Sequence[Image]) -> Sequence[Image]:
@@ -106,12 +97,3 @@ def _dominant(people: Sequence[Image]) -> Sequence[Image]:
 
 def _refusal(report: CaptureReport) -> Unusable:
     return Unusable(report.hints[0].reason_code, report.hints[0].reason)
-
-
-def _inconsistent(trait: str, *, enrolled: bool = False) -> Unusable:
-    other = "what this subject has enrolled" if enrolled else "one another"
-    return Unusable(
-        "CAPTURES_DISAGREE",
-        f"The {trait.replace('_', ' ')} captures don't match {other}. "
-        "Different eyes, fingers or hands each need a position.",
-    )

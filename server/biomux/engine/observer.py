@@ -17,6 +17,7 @@ from biomux.sdk import Audio, Box, Extractor, Image, Slot, Template
 from biomux.telemetry.metrics import UNUSABLE_CAPTURES, timed
 
 MAX_SLOTS = 32
+NOTHING_SENT = ("NO_CAPTURE", "Nothing was captured.")
 
 Choose = Callable[[Sequence[Image]], Sequence[Image]]
 """Picks, from the people in a picture, those whose templates are wanted."""
@@ -42,7 +43,7 @@ class Observer:
     def __init__(self, system: System, choose: Choose, *, liveness: bool) -> None:
         self._system = system
         self._choose = choose
-        self._liveness = liveness
+        self.liveness = liveness
         self._tapes: dict[Slot, Tape] = {}
         self.slots: set[Slot] = set()
 
@@ -78,7 +79,7 @@ class Observer:
     def _read(self, slot: Slot, extractor: Extractor[Any], file: bytes, dpi: float | None) -> list[Sighting]:
         with guarded(slot.trait):
             if record := extractor.read_record(file):
-                if self._liveness and self._system.toolkit.liveness_checks(slot.trait):
+                if self.liveness and self._system.toolkit.liveness_checks(slot.trait):
                     raise Unusable("LIVE_CAPTURE_NEEDED", "A stored record can't pass the liveness check.")
                 return [_usable(slot, checked(record))]
         with timed("decode"):
@@ -123,7 +124,7 @@ class Observer:
             return _refused(slot, refusal, box)
 
     def _live_odds(self, trait: str, capture: Image | Audio) -> float | None:
-        checks = self._system.toolkit.liveness_checks(trait) if self._liveness else []
+        checks = self._system.toolkit.liveness_checks(trait) if self.liveness else []
         if not checks:
             return None
         with timed(f"liveness:{trait}"), guarded(f"{trait} liveness"):

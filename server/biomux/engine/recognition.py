@@ -4,19 +4,18 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from biomux.engine.observer import Observer, Sighting, reports
+from biomux.engine.observer import NOTHING_SENT, Observer, Sighting, reports
 from biomux.engine.pace import Pace
 from biomux.engine.questions import Question
 from biomux.engine.requests import Capture, Streaming
 from biomux.engine.results import CaptureReport, Decision, Interim, Liveness, Outcome
-from biomux.engine.scene import Scene
-from biomux.engine.system import Sample, System
+from biomux.engine.scene import ABSENCE_SECONDS, Scene
+from biomux.engine.system import Sample, System, trait_missing
 from biomux.engine.visits import Visit
 from biomux.errors import InvalidRequest, Unusable
 from biomux.evidence.thresholds import look_cost
-from biomux.sdk import EYE_ASPECT_RATIO, Audio, Image
+from biomux.sdk import EYE_ASPECT_RATIO, Audio, Image, Slot
 
-_NOTHING_SENT = ("NO_CAPTURE", "Nothing was captured.")
 _BLINKING_TRAIT = "face"
 
 
@@ -49,20 +48,27 @@ class Recognition:
         self._reports: list[CaptureReport] = []
         self._departed: list[Visit] = []
         self._looks = 0
+        self._answered = False
+        self._last_fed = 0.0
         self._clock_starts: dict[bool, float] = {}
         """Of the sender's clock and of ours, as a stream may use both."""
 
     def feed(self, capture: Capture) -> None:
         if self._streaming:
-            self._advance_clock(capture.offset_seconds)
+            self._advance_clock(self._time_of(capture))
+        self._last_fed = self._scene.now
         if self._is_due(capture):
             self._take(self._observer.observe(capture))
+
+    def wait(self, seconds: float) -> None:
+        """Time passes though nothing comes, so that a silent sensor's window still ends."""
+        self._advance_clock(self._scene.now + seconds)
 
     def look(self) -> list[Interim | Decision]:
         """Progress, and the decisions that can be made already."""
         self._flush(final=False)
         decisions, progress = self._see_off_departed(), Decision(Outcome.UNUSABLE)
-        for visit in self._undecided():
+        for visit in [] if self._streaming and self._streaming.decide_at_end else self._undecided():
             overdue = (
                 visit.began is not None
                 and self._streaming
@@ -76,7 +82,8 @@ class Recognition:
                 if decision.outcome is Outcome.MATCH:
                     visit.decided = True
                     decisions.append(decision)
-        self.done = bool(decisions) and not self._per_visit
+        self._answered |= bool(decisions)
+        self.done = self._answered and not self._per_visit
         fresh, self._reports = self._reports, []
         traits = progress.candidates[0].traits if progress.candidates else ()
         return (
@@ -89,18 +96,20 @@ class Recognition:
         """The decisions still owed, the dominant person's first."""
         self._flush(final=True)
         decisions = self._see_off_departed() + [self._conclude(visit) for visit in self._undecided()]
-        if not decisions and not (self._streaming and self._per_visit):
-            return [Decision(Outcome.UNUSABLE, *_NOTHING_SENT)]
-        return decisions
+        if decisions or self._answered or (self._streaming and self._streaming.continuous):
+            return decisions
+        return [self._conclude(self._scene.current or Visit(self._scene.now))]
 
-    def _advance_clock(self, offset_seconds: float | None) -> None:
-        now = time.monotonic() if offset_seconds is None else offset_seconds
-        start = self._clock_starts.setdefault(offset_seconds is None, now - self._scene.now)
-        self._scene.now = max(self._scene.now, now - start)
-        followed = self._scene.current
+    def _time_of(self, capture: Capture) -> float:
+        now = time.monotonic() if capture.offset_seconds is None else capture.offset_seconds
+        return now - self._clock_starts.setdefault(capture.offset_seconds is None, now - self._scene.now)
+
+    def _advance_clock(self, now: float) -> None:
+        self._scene.now, followed = max(self._scene.now, now), self._scene.current
         self._departed += self._scene.remove_departed(keep_current=not self._per_visit)
-        if followed and followed.box and not self._scene.current:
-            self._observer.forget_audio()
+        left = followed and not self._scene.current and (followed.pools or followed.box)
+        if left or (self._per_visit and self._scene.now - self._last_fed > ABSENCE_SECONDS):
+            self._observer.forget_audio()  # or it would be heard again as part of the next person's
 
     def _is_due(self, capture: Capture) -> bool:
         slot = capture.slot
@@ -169,11 +178,12 @@ class Recognition:
         if visit.liveness is Liveness.SPOOF:
             return Decision(Outcome.SPOOF, "NOT_LIVE", "This looks like a picture or a screen, not a person.")
         if not visit.pools:
-            raise Unusable(*_NOTHING_SENT)
+            raise Unusable(*NOTHING_SENT)
         system = self._current_system() if self._streaming else self._system
+        self._follow_liveness_rule(system)
         required = {*system.gallery.policy.required_traits, *[_BLINKING_TRAIT] * self._needs_blink}
         if missing := required - {pool.slot.trait for pool in visit.pools}:
-            raise Unusable("TRAIT_MISSING", f"Also present: {', '.join(sorted(missing)).replace('_', ' ')}.")
+            raise trait_missing([Slot(trait) for trait in sorted(missing)])
         if self._needs_blink and not visit.blinked:
             return Decision(Outcome.SPOOF, "NO_BLINK", "No blink was seen. Look at the camera and blink.")
         samples = system.samples([(pool.slot, pool.templates) for pool in visit.pools])
@@ -184,6 +194,17 @@ class Recognition:
         if self._make_token and (final or decision.outcome is Outcome.MATCH):
             return replace(decision, feedback_token=self._make_token(system, samples))
         return decision
+
+    def _follow_liveness_rule(self, system: System) -> None:
+        """A door's stream stays open for weeks. What was pooled before the check came on counts no more."""
+        checked_before, self._observer.liveness = (
+            self._observer.liveness,
+            not system.gallery.policy.skip_liveness,
+        )
+        if self._observer.liveness and not checked_before:
+            for visit in self._scene.visits + self._departed:
+                visit.pools = []
+            raise Unusable(*NOTHING_SENT)
 
 
 def _require_eye_ratios(sightings: Sequence[Sighting]) -> None:

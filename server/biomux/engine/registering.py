@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from biomux.engine.enrolment import accepted
+from biomux.engine.agreement import accepted
 from biomux.engine.questions import SPACE_CHANGED, Search
 from biomux.engine.requests import Enrollee, Query
 from biomux.engine.results import Candidate, Decision, EnrollOutcome, EnrollResult

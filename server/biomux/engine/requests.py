@@ -60,6 +60,7 @@ class Query:
 @dataclass(frozen=True)
 class Streaming:
     continuous: bool = False
+    decide_at_end: bool = False
     window_seconds: float = 5.0
     require_blink: bool = False
     every_frame: bool = False

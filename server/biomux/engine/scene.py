@@ -136,8 +136,9 @@ class Scene:
             )
             walked = current if current in open_to_it and self._could_have_walked(box) else None
             return self._at(box, open_to_it) or unseen or walked or self._arrive(follow=False), None
-        if current and sighting.template and current.pools_at(sighting.slot):
-            if not current.box:
+        if current and sighting.template:
+            # With no face to follow, a capture that a decided visit doesn't know may be the next person's.
+            if not current.box and (current.decided or current.pools_at(sighting.slot)):
                 return self._arrive(), None
             current.pools = [pool for pool in current.pools if pool.slot != sighting.slot]
         return current or self._arrive(), None
@@ -147,8 +148,9 @@ class Scene:
         if not pools or not sighting.template:
             return None
         extractor = self._system.extractor(sighting.slot)
-        if not extractor.curves:
-            return pools[0]
+        if not extractor.curves:  # a recipe's trait can't be compared alone, so only its place tells
+            here = self._at(sighting.box, visits) if sighting.box and self._tracking else pools[0][0]
+            return next(((visit, pool) for visit, pool in pools if visit is here), None)
         scores = [
             self._system.scores(extractor, sighting.template, pool.templates).mean() for _, pool in pools
         ]

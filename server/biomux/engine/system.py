@@ -58,7 +58,7 @@ class System:
         if missing := [
             slot for slot, templates in filled.items() if not templates and slot not in self.joint.optional
         ]:
-            raise Unusable("TRAIT_MISSING", f"Also present: {_named(missing)}.")
+            raise trait_missing(missing)
         with timed("fuse"), guarded(self.joint.trait):
             joined = [
                 checked(
@@ -103,6 +103,10 @@ def checked(template: Template) -> Template:
 
 def same_capture(one: Template, other: Template) -> bool:
     return one.features == other.features and float(one.key @ other.key) > 0.9999
+
+
+def trait_missing(slots: Sequence[Slot]) -> Unusable:
+    return Unusable("TRAIT_MISSING", f"Also present: {_named(slots)}.")
 
 
 def _named(slots: Sequence[Slot]) -> str:

@@ -16,7 +16,8 @@ from biomux.engine.requests import Capture
 from biomux.engine.system import System
 from biomux.errors import InvalidRequest, Unusable
 from biomux.evaluation.datasets import Item
-from biomux.sdk import Array
+from biomux.folders import VIDEO_SUFFIXES
+from biomux.sdk import Array, Image
 from biomux.settings import CORES
 
 A = TypeVar("A")
@@ -72,6 +73,11 @@ def acquire_all(system: System, items: Sequence[Item], dpi: float | None = None)
             system, [Capture(t, path.read_bytes(), at, dpi) for (t, at), path in item.files.items()]
         )
 
+    for slot, path in (each for item in items for each in item.files.items()):
+        if path.suffix.lower() in VIDEO_SUFFIXES and system.extractor(slot).medium is Image:
+            raise InvalidRequest(
+                "FILM_IN_FOLDER", f"{path} is a film. This takes pictures: save a frame of it."
+            )
     if len(items) > MAX_ITEMS:
         raise InvalidRequest(
             "TOO_MANY_FILES", f"All pairs of {len(items)} files are too many. Use at most {MAX_ITEMS}."

@@ -25,7 +25,7 @@ def summary_rows(figures: dict[str, Any]) -> list[tuple[str, str]]:
             if fnmr is not None
         ),
         *(
-            (f"At score {score}", f"FMR {at['fmr']:.1e}, FNMR {percent(at['fnmr'])}")
+            (f"At score {score}", f"FMR {at['fmr']:.2g}, FNMR {percent(at['fnmr'])}")
             for score, at in figures["at_score"].items()
         ),
         ("Rank 1", percent(figures["rank_1"])),

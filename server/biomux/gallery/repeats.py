@@ -24,6 +24,10 @@ class Request(NamedTuple):
         earlier = connection.execute(sa.select(requests).filter_by(**self._key(gallery))).first()
         if not earlier:
             return False
+        if earlier.subject is None and self.action == "save":
+            raise InvalidRequest(
+                "REQUEST_ID_REUSED", "This request_id enrolled a subject who has since been erased."
+            )
         if earlier.subject is None:  # its subject was erased, so one who was there before is someone else
             same = not subject_row or subject_row.create_time >= earlier.time
         else:

@@ -2,7 +2,7 @@
 
 import io
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 import numpy as np
@@ -65,14 +65,6 @@ def trained(
 def batches(count: int, size: int, random: np.random.Generator) -> list[Array]:
     """Every index once, in batches of about `size`."""
     return np.array_split(random.permutation(count), max(round(count / size), 1))
-
-
-def batches_of_people(labels: Array, people: int, each: int, random: np.random.Generator) -> Iterator[Array]:
-    """Every label once, with `each` of its examples side by side."""
-    for chosen in batches(labels.max() + 1, people, random):
-        yield np.concatenate(
-            [np.resize(random.permutation(np.flatnonzero(labels == label)), each) for label in chosen]
-        )
 
 
 def triplet_loss(embeddings: Tensor, labels: Tensor, margin: float) -> Tensor:

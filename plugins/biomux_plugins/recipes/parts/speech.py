@@ -7,7 +7,7 @@ from scipy.special import softmax
 
 from biomux.sdk import Array, Audio, Examples, Learned, Rated, State, Step, Training, Unusable
 from biomux_plugins.recipes.parts.branches import SideBySide
-from biomux_plugins.voice.extractor import FULL_SECONDS, MIN_RATE, SPEAK_MORE
+from biomux_plugins.voice.extractor import FULL_SECONDS, SPEAK_MORE
 from biomux_plugins.voice.filterbanks import RATE, filterbanks
 from biomux_plugins.voice.speech import find_speech
 
@@ -22,8 +22,6 @@ class Speech(Step):
     least_seconds: PositiveFloat = 0.8
 
     def apply(self, value: Audio, state: State) -> Rated:
-        if value.rate < MIN_RATE:
-            raise Unusable("RATE_TOO_LOW", f"Voice needs {MIN_RATE} samples a second or more.")
         audio = Audio(soxr.resample(value.samples, value.rate, RATE), RATE)
         seconds = find_speech(filterbanks(audio)).seconds
         if seconds < self.least_seconds:

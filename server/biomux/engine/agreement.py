@@ -1,0 +1,30 @@
+"""Keeps one subject's templates of a trait and position to one person."""
+
+from collections.abc import Sequence
+
+from biomux.engine.system import Sample, System, same_capture
+from biomux.errors import Unusable
+from biomux.evidence.thresholds import AGREEMENT_SCORE
+from biomux.sdk import Template
+
+
+def accepted(system: System, sample: Sample, enrolled: Sequence[Template]) -> list[Template]:
+    """The sample's new templates, if each is linked by agreeing scores to those already there."""
+    linked, waiting = list(enrolled or sample.templates[:1]), list(sample.templates[0 if enrolled else 1 :])
+    while waiting:
+        scores = [system.scores(sample.matcher, template, linked).max() for template in waiting]
+        if max(scores) < AGREEMENT_SCORE:
+            raise disagreement(sample.matcher.trait, enrolled=bool(enrolled))
+        template = waiting.pop(scores.index(max(scores)))
+        if not any(same_capture(template, other) for other in linked):
+            linked.append(template)
+    return linked[len(enrolled) :]
+
+
+def disagreement(trait: str, *, enrolled: bool = False) -> Unusable:
+    other = "what this subject has enrolled" if enrolled else "one another"
+    return Unusable(
+        "CAPTURES_DISAGREE",
+        f"The {trait.replace('_', ' ')} captures don't match {other}. "
+        "Different eyes, fingers or hands each need a position.",
+    )
