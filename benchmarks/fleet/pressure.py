@@ -30,10 +30,17 @@ SOAK_PAUSE_SECONDS = 0.1
 
 
 def overload() -> dict[str, Any]:
-    """Peak and overload take turns, so that whatever else the machine does falls on both."""
+    """Peak and overload take turns, so that whatever else the machine does falls on both.
+
+    The server has one core and the callers have the others, as sending five times as much takes CPU too.
+    """
+    first, *others = cores = sorted(os.sched_getaffinity(0))
     with ExitStack() as stack:
+        stack.callback(os.sched_setaffinity, 0, cores)
+        os.sched_setaffinity(0, [first])  # the server inherits it
         folder, faces = Path(stack.enter_context(tempfile.TemporaryDirectory())), rig.faces(PEOPLE)
         server = rig.server_part(stack, folder, models_dir=samples.MODELS).running
+        os.sched_setaffinity(0, others)
         Load([stack.enter_context(server.client())], faces, 1)
         return asyncio.run(_overload(server, faces)) | {"machine_load": os.getloadavg()[0]}
 

@@ -58,7 +58,7 @@ def run(size: str = "100000", shards: str = "12") -> dict[str, Any]:
                 search_shards=int(shards),
             )
             _fill(engine().store, found, references, count)
-            figures = {
+            figures: dict[str, Any] = {
                 "templates": count,
                 "searches": len(labelled),
                 **_build(in_redis().store, nodes, count),

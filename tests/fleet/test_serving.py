@@ -79,7 +79,7 @@ def test_a_call_that_would_wait_past_its_deadline_is_refused_at_once(monkeypatch
         for _ in range(200):
             await pool.run(take_a_second)
         pool.admit(0.001)  # a free thread refuses nobody
-        waiting = [asyncio.create_task(pool.run(gate.wait, 60)) for _ in range(21)]
+        waiting = [asyncio.create_task(pool.run(gate.wait, 60)) for _ in range(19)]
         await asyncio.sleep(0)
         try:
             pool.admit(None)

@@ -30,10 +30,6 @@ class Threads:
         """A moving average."""
         QUEUE_LIMIT.set(max_queue)
 
-    @property
-    def busy(self) -> bool:
-        return self._depth >= self._count
-
     def admit(self, seconds_left: float | None = None) -> None:
         """Refuses a new call that the queue has no room or time for. One that was admitted is always finished.
 
@@ -42,7 +38,7 @@ class Threads:
         if self._depth >= self._max_queue:
             raise Overloaded("QUEUE_FULL", "The server is at its limit. Try again shortly.")
         needed = (self._depth + 1) * self._job_seconds / self._count
-        if self.busy and seconds_left is not None and needed > DEADLINE_SHARE * seconds_left:
+        if self._depth >= self._count and seconds_left is not None and needed > DEADLINE_SHARE * seconds_left:
             raise Overloaded(
                 "QUEUE_TOO_SLOW", "The server can't answer within the deadline. Try again shortly."
             )
