@@ -14,7 +14,7 @@ import grpc
 from biomux.api.guard import Guard
 from biomux.api.statuses import status_of
 from biomux.api.threads import Threads
-from biomux.errors import BiomuxError, InvalidRequest
+from biomux.errors import BiomuxError
 from biomux.telemetry.metrics import ERRORS, RPC_SECONDS
 
 Context: TypeAlias = grpc.aio.ServicerContext[Any, Any]
@@ -40,23 +40,14 @@ class Gate(grpc.aio.ServerInterceptor):
             # As a stream's handler, so that gRPC does not take in the request first.
             return grpc.stream_stream_rpc_method_handler(partial(self._refuse, rpc, refusal))
 
-        # A refusal is far cheaper before the request is taken in, and only a stream's handler runs so early.
-        unread = handler.unary_unary and self._threads.busy
-
         async def gated(request: Any, context: Context) -> Any:
+            call.peer = unquote(context.peer()).partition(":")[2].rpartition(":")[0]
             async with self._passage(rpc, context):
-                if unread:
-                    self._threads.admit(context.time_remaining())
-                    if (request := await anext(request, None)) is None:
-                        raise InvalidRequest("BAD_ARGUMENT", "Invalid request: the call has no message.")
                 self._threads.admit(context.time_remaining())
-                call.peer = unquote(context.peer()).partition(":")[2].rpartition(":")[0]
                 if handler.stream_stream:
                     return await self._guard.stream(call, handler.stream_stream, request, context.write)
                 return await self._guard.unary(call, handler.unary_unary, request)
 
-        if unread:
-            return handler._replace(request_streaming=True, unary_unary=None, stream_unary=gated)
         # A method of any other shape is left with no handler, rather than with an unguarded one.
         return handler._replace(unary_unary=gated, stream_stream=gated, unary_stream=None, stream_unary=None)
 
