@@ -4,7 +4,7 @@ Parts are traits. With the part "write", the fit on all people replaces each plu
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,8 @@ class Fit:
     """Altered copies of every capture, which give the other conditions their pairs."""
     tail_caution: float = 1.5
     altered_caution: float = 1.0
+    discount: float = 1.0
+    """Scales the scores, where one group of people is much more alike than another."""
     same_position: bool = False
     """Only like fingers or hands are impostors. They are more alike than others, and are what a search meets."""
 
@@ -52,7 +54,10 @@ class Fit:
 
     def curves(self, gathered: dict[str, Pairs]) -> dict[str, Curve]:
         plain = fit_curves(self.name, {"": gathered[""]}, self.tail_caution)
-        return fit_curves(self.name, gathered, self.altered_caution) | plain
+        return {
+            condition: replace(curve, scores=tuple(round(score * self.discount, 3) for score in curve.scores))
+            for condition, curve in (fit_curves(self.name, gathered, self.altered_caution) | plain).items()
+        }
 
 
 FITS = {
@@ -64,7 +69,7 @@ FITS = {
     ),
     "fingerprint": Fit("fingerprint-1", (_as_record,), 1.5, 2.0),
     "iris": Fit("iris-1", tail_caution=1.25),
-    "palmprint": Fit("palmprint-1", same_position=True),
+    "palmprint": Fit("palmprint-1", discount=0.9, same_position=True),
     "finger_vein": Fit("finger_vein-1", same_position=True),
     "finger_knuckle": Fit("finger_knuckle-1", same_position=True),
 }
