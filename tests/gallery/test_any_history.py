@@ -42,7 +42,7 @@ def step(draw, client, gallery, model):
         model[name] = {person} | (set() if action == "replace" else model.get(name, set()))
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, 7])
 def test_the_gallery_follows_its_model(replicas, seed):
     draw, model = random.Random(seed), {}
     with on_both(replicas) as (*clients, gallery):

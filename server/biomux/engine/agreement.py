@@ -7,13 +7,18 @@ from biomux.errors import Unusable
 from biomux.evidence.thresholds import AGREEMENT_SCORE
 from biomux.sdk import Template
 
+SAME_PERSON_SCORE = 3.0
+"""A refused capture can be taken again, but a stranger's that is let in opens the door for good."""
+
 
 def accepted(system: System, sample: Sample, enrolled: Sequence[Template]) -> list[Template]:
     """The sample's new templates, if each is linked by agreeing scores to those already there."""
     linked, waiting = list(enrolled or sample.templates[:1]), list(sample.templates[0 if enrolled else 1 :])
+    # A trained bundle is too weak a matcher to be held to more.
+    needed = AGREEMENT_SCORE if system.joint else SAME_PERSON_SCORE
     while waiting:
         scores = [system.scores(sample.matcher, template, linked).max() for template in waiting]
-        if max(scores) < AGREEMENT_SCORE:
+        if max(scores) < needed:
             raise disagreement(sample.matcher.trait, enrolled=bool(enrolled))
         template = waiting.pop(scores.index(max(scores)))
         if not any(same_capture(template, other) for other in linked):
