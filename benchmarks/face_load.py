@@ -8,16 +8,17 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 import grpc
 import numpy as np
 
+from benchmarks import samples
 from biomux.folders import read_folder
 from biomux.subprocess_server import RunningServer
 from biomux_client import AsyncClient, Client, captures
 
+LFW = samples.DATA / "face" / "lfw"
 ENROLLED = 1000
 GALLERY = "lfw"
 WARM_UP_SECONDS = 3
@@ -29,22 +30,22 @@ class Picture(NamedTuple):
 
 
 @cache
-def pictures(lfw: Path) -> tuple[list[Picture], list[Picture]]:
+def pictures() -> tuple[list[Picture], list[Picture]]:
     """Each person's first picture, and the others."""
-    people = list(read_folder(lfw).subjects.items())[:ENROLLED]
+    people = list(read_folder(LFW).subjects.items())[:ENROLLED]
     return (
         [Picture(name, files[0].read_bytes()) for name, files in people],
         [Picture(name, path.read_bytes()) for name, files in people for path in files[1:]],
     )
 
 
-def enrol(server: RunningServer, lfw: Path) -> None:
+def enrol(server: RunningServer) -> None:
     with Client(server.address, server.key, connections=8) as client, ThreadPoolExecutor(8) as pool:
         client.create_gallery(GALLERY, skip_liveness=True)
         list(
             pool.map(
                 lambda each: client.enroll(each.subject, captures.file("face", each.data), gallery=GALLERY),
-                pictures(lfw)[0],
+                pictures()[0],
             )
         )
 
@@ -67,14 +68,12 @@ def throughput(
         return sum(pool.map(call_until_time, range(callers))) / seconds
 
 
-def heavy_load(
-    server: RunningServer, lfw: Path, processes: int, callers: int, seconds: float
-) -> dict[str, float]:
+def heavy_load(server: RunningServer, processes: int, callers: int, seconds: float) -> dict[str, float]:
     """The same from several processes, each with `callers` calls in flight, after a warm-up."""
     begin = time.time() + WARM_UP_SECONDS + 2
     with ProcessPoolExecutor(processes, multiprocessing.get_context("spawn")) as pool:
         runs = [
-            pool.submit(_latencies, server.address, server.key, lfw, callers, begin, seconds)
+            pool.submit(_latencies, server.address, server.key, callers, begin, seconds)
             for _ in range(processes)
         ]
         latencies = np.concatenate([run.result() for run in runs]) * 1000
@@ -82,10 +81,8 @@ def heavy_load(
     return {"per_second": len(latencies) / seconds, "median_ms": median, "p99_ms": tail}
 
 
-def _latencies(
-    address: str, key: str | None, lfw: Path, callers: int, begin: float, seconds: float
-) -> list[float]:
-    queue, latencies = itertools.cycle([captures.file("face", each.data) for each in pictures(lfw)[1]]), []
+def _latencies(address: str, key: str | None, callers: int, begin: float, seconds: float) -> list[float]:
+    queue, latencies = itertools.cycle([captures.file("face", each.data) for each in pictures()[1]]), []
 
     async def call_until_time(client: AsyncClient) -> None:
         while (sent := time.time()) < begin + seconds:

@@ -17,6 +17,8 @@ from pathlib import Path
 
 import psutil
 import redis
+from prometheus_client.parser import text_string_to_metric_families
+from prometheus_client.samples import Sample
 from tritonclient.grpc import InferenceServerClient
 
 TOOLS = Path(__file__).resolve().parent.parent / ".tools"
@@ -54,6 +56,18 @@ class Service:
 def tool(name: str) -> str | None:
     places = [TOOLS / "debian" / "usr" / "bin", TOOLS / "conda" / "bin", os.environ["PATH"]]
     return shutil.which(name, path=os.pathsep.join(map(str, places)))
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def metric_samples(page: str, name: str) -> list[Sample]:
+    """From a server's metrics page, by its address."""
+    with urllib.request.urlopen(page, timeout=30) as reply:
+        families = text_string_to_metric_families(reply.read().decode())
+        return [sample for family in families for sample in family.samples if sample.name == name]
 
 
 def free_port() -> int:

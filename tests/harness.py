@@ -6,7 +6,6 @@ import os
 import subprocess
 import sys
 import time
-import urllib.request
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
@@ -15,9 +14,8 @@ import grpc
 import PIL.Image
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
-from prometheus_client.parser import text_string_to_metric_families
 
-from benchmarks import samples
+from benchmarks import samples, services
 from biomux.folders import read_folder
 from biomux.media.images import decode_image
 from biomux_client import CallError, Decision, EnrollOutcome, Interim, Outcome, captures
@@ -72,10 +70,8 @@ def refused(code, reason):
 
 def metrics(server, name, **labels):
     """The values of the samples with this name and these labels."""
-    with urllib.request.urlopen(server.metrics, timeout=30) as reply:
-        families = text_string_to_metric_families(reply.read().decode())
-        samples = [sample for family in families for sample in family.samples]
-    return [each.value for each in samples if each.name == name and labels.items() <= each.labels.items()]
+    found = services.metric_samples(server.metrics, name)
+    return [each.value for each in found if labels.items() <= each.labels.items()]
 
 
 def health(server, service=""):

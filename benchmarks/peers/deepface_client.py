@@ -2,9 +2,9 @@
 
 import runpy
 import shutil
-import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -57,9 +57,7 @@ def running_deepface(home: Path, workers: int = 1) -> Iterator[DeepFace]:
     }
     (stubs,) = python.parents[1].glob("lib/*/site-packages/deepface/api/proto/deepface_pb2.py")
 
-    def listening() -> bool:
-        with socket.create_connection(("127.0.0.1", port)):
-            return True
+    listening = partial(services.is_listening, port)
 
     arguments = [python, Path(__file__).with_name("deepface_server.py"), port, workers]
     with (

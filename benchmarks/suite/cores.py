@@ -8,7 +8,6 @@ from typing import Any
 from benchmarks import face_load, samples
 from biomux.subprocess_server import running_server
 
-LFW = samples.DATA / "face" / "lfw"
 LOAD_SECONDS = 8
 
 
@@ -23,10 +22,10 @@ def run() -> dict[str, Any]:
             "workers": None,
         }
         with running_server(Path(folder), **settings) as server:
-            face_load.enrol(server, LFW)
+            face_load.enrol(server)
         for count in (2**power for power in range(len(cores).bit_length())):
             os.sched_setaffinity(0, cores[:count])  # the server inherits it
             with running_server(Path(folder), **settings) as server:
                 os.sched_setaffinity(0, cores)
-                found[f"{count} cores"] = face_load.heavy_load(server, LFW, 2, 3 * count, LOAD_SECONDS)
+                found[f"{count} cores"] = face_load.heavy_load(server, 2, 3 * count, LOAD_SECONDS)
     return found

@@ -17,7 +17,6 @@ from biomux.subprocess_server import RunningServer, running_server
 from biomux_client import Client, Decision, captures
 from biomux_plugins.face.networks import DETECTOR, EMBEDDER
 
-LFW = samples.DATA / "face" / "lfw"
 LOAD_SECONDS = 10
 CALLERS = (16, 32, 48, 64, 96, 160)
 
@@ -35,7 +34,7 @@ def run(address: str = "") -> dict[str, Any]:
         server = stack.enter_context(running_server(folder / "gpu", triton=address, **shared))
         pairs, processes = list(zip(on_cpu, _decisions(server), strict=True)), max(1, CORES // 8)
         loads = {
-            callers: face_load.heavy_load(server, LFW, processes, callers // processes, LOAD_SECONDS)
+            callers: face_load.heavy_load(server, processes, callers // processes, LOAD_SECONDS)
             for callers in CALLERS
         }
     return {
@@ -50,7 +49,7 @@ def run(address: str = "") -> dict[str, Any]:
 
 
 def _decisions(server: RunningServer) -> list[Decision]:
-    face_load.enrol(server, LFW)
-    probes = [captures.file("face", each.data) for each in face_load.pictures(LFW)[1]]
+    face_load.enrol(server)
+    probes = [captures.file("face", each.data) for each in face_load.pictures()[1]]
     with Client(server.address, server.key, connections=8) as client, ThreadPoolExecutor(8) as pool:
         return list(pool.map(lambda probe: client.identify(probe, gallery=face_load.GALLERY), probes))

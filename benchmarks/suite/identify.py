@@ -2,7 +2,6 @@
 
 import tempfile
 import time
-import urllib.request
 from collections.abc import Callable, Container
 from contextlib import suppress
 from pathlib import Path
@@ -10,22 +9,21 @@ from typing import Any
 
 import grpc
 import numpy as np
-from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks import face_load, samples
 from benchmarks.face_load import GALLERY, Picture, throughput
 from benchmarks.peers.deepface_client import running_deepface
+from benchmarks.services import metric_samples
 from biomux.settings import CORES, Settings
 from biomux.subprocess_server import RunningServer, running_server
 from biomux_client import Client, captures
 
-LFW = samples.DATA / "face" / "lfw"
 SEARCHES, ROUNDS, LOAD_SECONDS = 300, 6, 6
 Search = Callable[[bytes], Container[str]]
 
 
 def run() -> dict[str, Any]:
-    references, probes = face_load.pictures(LFW)
+    references, probes = face_load.pictures()
     with (
         tempfile.TemporaryDirectory() as folder,
         running_server(
@@ -37,7 +35,7 @@ def run() -> dict[str, Any]:
         def ours(picture: bytes) -> set[str]:
             return {client.identify(captures.file("face", picture), gallery=GALLERY).subject}
 
-        face_load.enrol(server, LFW)
+        face_load.enrol(server)
         with running_deepface(Path(folder)) as peer:
             for reference in references:
                 with suppress(grpc.RpcError):  # it finds no face in a few
@@ -96,11 +94,5 @@ def _peer_throughput(home: Path, workers: int, probes: list[Picture]) -> float:
 
 
 def _stage_seconds(server: RunningServer) -> dict[str, float]:
-    with urllib.request.urlopen(server.metrics) as page:
-        families = list(text_string_to_metric_families(page.read().decode()))
-    return {
-        s.labels["stage"]: s.value
-        for family in families
-        for s in family.samples
-        if s.name == "biomux_stage_seconds_sum"
-    }
+    sums = metric_samples(server.metrics, "biomux_stage_seconds_sum")
+    return {each.labels["stage"]: each.value for each in sums}

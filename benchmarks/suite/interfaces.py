@@ -196,7 +196,7 @@ def _start_up() -> dict[str, Any]:
 
 def _bulk_import() -> dict[str, Any]:
     """LFW's first pictures. Ours is the whole command; DeepFace is warm, at its best number of workers."""
-    pictures = face_load.pictures(samples.DATA / "face" / "lfw")[0]
+    pictures = face_load.pictures()[0]
     with _serving(workers=Settings().workers) as door:
         folder = door.server.data_dir
         for picture in pictures:

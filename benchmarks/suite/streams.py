@@ -5,7 +5,6 @@ Argument: how many cameras stream at once, in real time. Liveness is off, as the
 
 import tempfile
 import time
-import urllib.request
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,16 +13,15 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
-from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks import face_load, samples
+from benchmarks.services import metric_samples
 from benchmarks.speed.doorway import FPS, Episode, film
 from benchmarks.speed.meters import cpu_seconds
 from biomux.folders import read_folder
 from biomux.subprocess_server import RunningServer, running_server
 from biomux_client import Client, Decision, Outcome, captures
 
-LFW = samples.DATA / "face" / "lfw"
 VISITS = 8
 STRANGER_EVERY = 4
 CALLS_AT_ONCE = 4
@@ -40,7 +38,7 @@ def run(cameras: str = "10") -> dict[str, Any]:
         server.client() as client,
         ThreadPoolExecutor(count) as pool,
     ):
-        face_load.enrol(server, LFW)
+        face_load.enrol(server)
         expected, unary_cpu = _metered(server, partial(_identify_every_frame, client, episodes))
         watch = partial(_watch, client, episodes)
         seen, stream_cpu = _metered(server, lambda: list(pool.map(watch, range(count))))
@@ -63,7 +61,7 @@ def run(cameras: str = "10") -> dict[str, Any]:
 
 def visitors(count: int) -> list[Path]:
     """The second pictures of enrolled people, and strangers among them."""
-    people = list(read_folder(LFW).subjects.values())
+    people = list(read_folder(face_load.LFW).subjects.values())
     known = (files[1] for files in people[: face_load.ENROLLED] if files[1:])
     strangers = (files[0] for files in people[face_load.ENROLLED :])
     return [next(known if visit % STRANGER_EVERY else strangers) for visit in range(1, count + 1)]
@@ -116,8 +114,4 @@ def _rotated(values: Sequence[T], by: int) -> list[T]:
 
 
 def _dropped_frames(server: RunningServer) -> float:
-    with urllib.request.urlopen(server.metrics, timeout=30) as reply:
-        families = text_string_to_metric_families(reply.read().decode())
-    return sum(
-        s.value for family in families for s in family.samples if s.name == "biomux_dropped_frames_total"
-    )
+    return sum(each.value for each in metric_samples(server.metrics, "biomux_dropped_frames_total"))

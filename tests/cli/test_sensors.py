@@ -1,9 +1,9 @@
 """Live sensors: a real RTSP server, and a camera and microphone that play files."""
 
 import ctypes.util
-import socket
 import threading
 import time
+from functools import partial
 
 import av
 import pytest
@@ -49,9 +49,7 @@ def test_a_network_camera(server, talker, tmp_path):
         f"rtspAddress: 127.0.0.1:{port}\nrtspTransports: [tcp]\n{off}paths:\n  door:\n"
     )
 
-    def listening():
-        with socket.create_connection(("127.0.0.1", port)):
-            return True
+    listening = partial(services.is_listening, port)
 
     with services.running(
         [services.tool("mediamtx"), tmp_path / "rtsp.yml"], port, tmp_path / "log", listening

@@ -41,13 +41,13 @@ class Engine:
         return System(self.toolkit, gallery)
 
     def recognition(self, query: Query, streaming: Streaming | None = None) -> Recognition:
-        if query.subject is not None:  # an unknown subject is an error before any capture is looked at
-            self.store.subjects.get(self.store.galleries.get(query.gallery), query.subject)
         make_token = (
             partial(feedback.make_token, self.store, query.subject) if query.want_feedback_token else None
         )
         system = partial(self.system, query.gallery)
         if query.subject is not None:
+            # An unknown subject is an error before any capture is looked at.
+            self.store.subjects.get(self.store.galleries.get(query.gallery), query.subject)
             return Verification(system, Claim(query, self.store), streaming, make_token)
         return Recognition(system, Search(query, self.store, self._drift), streaming, make_token)
 

@@ -39,8 +39,8 @@ def weigh(system: System, samples: Sequence[Sample], subjects: Sequence[Subject]
     return Weighing(subjects, traits, np.where(compared, fused, np.nan))
 
 
-def sample_curve(system: System, sample: Sample, reference_condition: str = "") -> Curve:
-    return curves_for(system.curves(sample.matcher), sample.templates[0].condition, reference_condition)[0]
+def sample_curve(system: System, sample: Sample) -> Curve:
+    return curves_for(system.curves(sample.matcher), sample.templates[0].condition, "")[0]
 
 
 def _trait_scores(system: System, samples: Sequence[Sample], subjects: Sequence[Subject]) -> TraitScores:
