@@ -14,8 +14,8 @@ import grpc
 import numpy as np
 
 from benchmarks import samples
-from biomux.folders import read_folder
-from biomux.subprocess_server import RunningServer
+from biomux.media.folders import read_folder
+from biomux.serving.subprocess_server import RunningServer
 from biomux_client import AsyncClient, Client, captures
 
 LFW = samples.DATA / "face" / "lfw"
@@ -39,7 +39,7 @@ def pictures() -> tuple[list[Picture], list[Picture]]:
     )
 
 
-def enrol(server: RunningServer) -> None:
+def enroll(server: RunningServer) -> None:
     with Client(server.address, server.key, connections=8) as client, ThreadPoolExecutor(8) as pool:
         client.create_gallery(GALLERY, skip_liveness=True)
         list(

@@ -4,11 +4,10 @@ import os
 from functools import cache
 from pathlib import Path
 
-from biomux.engine.comparing import plain_system
-from biomux.engine.system import System
-from biomux.engine.toolkit import Toolkit
+from biomux.engine.plugins.components import Components
+from biomux.engine.plugins.pipeline import Pipeline, plain_pipeline
 from biomux.evaluation.datasets import Item, items_of
-from biomux.folders import read_folder
+from biomux.media.folders import read_folder
 from biomux.sdk import Slot
 from biomux.settings import Settings
 
@@ -28,8 +27,13 @@ SETS = {
 
 
 @cache
-def system() -> System:
-    return plain_system(Toolkit(Settings(models_dir=MODELS)))
+def components() -> Components:
+    return Components(Settings(models_dir=MODELS))
+
+
+@cache
+def pipeline() -> Pipeline:
+    return plain_pipeline(components())
 
 
 def items(trait: str, name: str) -> list[Item]:

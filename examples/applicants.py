@@ -15,7 +15,7 @@ from biomux_client import Client, EnrollOutcome, captures
 TRAITS = ("face", "fingerprint")
 
 
-def enrol(client: Client, gallery: str, application: Path) -> None:
+def enroll(client: Client, gallery: str, application: Path) -> None:
     """A file a call, since one unusable capture would keep the others out."""
     files = [file for file in sorted(application.iterdir()) if file.stem in TRAITS]
     if not files:
@@ -43,7 +43,7 @@ def main(folder: Path) -> None:
         client.create_gallery(gallery, expire_days=1)  # in case this script is killed
         try:
             for application in sorted(filter(Path.is_dir, folder.iterdir())):
-                enrol(client, gallery, application)
+                enroll(client, gallery, application)
             report(client, gallery)
         finally:
             client.delete_gallery(gallery, force=True)

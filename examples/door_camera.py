@@ -23,7 +23,7 @@ def frames(camera: str) -> Iterator[Capture]:
 def watch(camera: str, gallery: str = "staff") -> None:
     is_film = not camera.isdigit() and not camera.startswith("rtsp")
     with Client() as client:
-        # One decision a visit. An outage raises CallError, so the door stays shut: let a supervisor restart this.
+        # One decision per track. An outage raises CallError, so the door stays shut: let a supervisor restart this.
         for event in client.stream_identify(
             frames(camera), gallery=gallery, continuous=True, every_frame=is_film
         ):

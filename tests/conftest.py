@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks import services
-from biomux.subprocess_server import running_server
+from biomux.serving.subprocess_server import running_server
 from tests.harness import biomux
 from tests.shared import MODELS, require
 
@@ -81,3 +81,17 @@ def replicas(postgres_server, tmp_path_factory):
     with running_server(folder, **settings) as one, running_server(folder, **settings) as other:
         (folder / "biomux.toml").write_text(f'database_url = "{url}"')
         yield one, other
+
+
+@pytest.fixture(scope="session")
+def redis_cluster(tmp_path_factory):
+    """Three primaries. The fault benchmark has the copies, and the failover."""
+    require(services.tool("redis-server"), "redis-server (run .ci/install-tools)")
+    with services.redis_cluster(tmp_path_factory.mktemp("cluster"), copies=0) as nodes:
+        yield nodes
+
+
+@pytest.fixture(scope="session")
+def on_cluster(redis_cluster):
+    """The settings for a search there."""
+    return {"redis_url": f"redis://{redis_cluster[0].address}", "redis_cluster": True, "search": "redis"}

@@ -16,7 +16,7 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from benchmarks import samples, services
-from biomux.folders import read_folder
+from biomux.media.folders import read_folder
 from biomux.media.images import decode_image
 from biomux_client import CallError, Decision, EnrollOutcome, Interim, Outcome, captures
 from tests import shared
@@ -74,6 +74,17 @@ def metrics(server, name, **labels):
     return [each.value for each in found if labels.items() <= each.labels.items()]
 
 
+def metric(server, name, **labels):
+    """The value of the one sample with this name and these labels. A missing one is a failure."""
+    (value,) = metrics(server, name, **labels)
+    return value
+
+
+def wait_for_metric(server, name, holds, **labels):
+    """Until there is one such sample, and `holds` is true of its value."""
+    eventually(lambda: [holds(value) for value in metrics(server, name, **labels)] == [True])
+
+
 def health(server, service=""):
     with grpc.insecure_channel(server.address) as channel:
         reply = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(service=service))
@@ -116,7 +127,7 @@ def iris(person, take=0, position=""):
 @cache
 def drawn(person, take=0, position=""):
     """A synthetic iris, for tests that need no samples."""
-    pixels = samples.system().toolkit.extractor("iris").synthesize(person, take).grey
+    pixels = samples.components().extractor("iris").synthesize(person, take).grey
     return captures.file("iris", saved(pixels), position=position)
 
 

@@ -5,13 +5,14 @@ import re
 import shlex
 import subprocess
 import sys
+import tomllib
 
 import click
 import pytest
 
 from biomux.cli.main import main
+from biomux.serving.subprocess_server import running_server
 from biomux.settings import Settings, load_settings
-from biomux.subprocess_server import running_server
 from tests.harness import biomux, people
 from tests.shared import ROOT, captures
 
@@ -93,3 +94,36 @@ def test_the_tour_of_the_cli_and_the_python_examples_run(desk, tmp_path):
 def test_the_example_settings_load(tmp_path):
     (tmp_path / "biomux.toml").write_text(blocks("settings.md", "toml")[0])
     assert load_settings(tmp_path / "biomux.toml").tls_key.name == "server.key"
+
+
+def test_the_architecture_page_has_the_import_contracts_layers_and_names_real_files():
+    page = (ROOT / "docs/architecture.md").read_text()
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+    enforced = {each["containers"][0]: each["layers"] for each in contracts if each["type"] == "layers"}
+    described = {
+        package: [" | ".join(re.findall(r"`(\w+)`", row.split("|")[1])) for row in rows.splitlines()]
+        for package, rows in re.findall(r"\| `([\w.]+)` \| Job \|\n.*\n((?:\|.*\n)+)", page)
+    }
+    assert len(described) == 3 and described == enforced
+    paths = re.findall(r"`([\w/.]+(?:/|\.py|\.proto))`", page[page.index("## The path") :])
+    assert len(paths) > 30
+    assert [
+        path for path in paths if not ((ROOT / path).exists() or (ROOT / "server/biomux" / path).exists())
+    ] == []
+
+
+def test_the_tutorial_gives_the_answers_that_it_shows(tmp_path):
+    def without_numbers(text):
+        return re.sub(r"(score|quality|share) [+\d.]+", r"\1", text)
+
+    draw, call = re.findall(r"<<'END'\n(.*?)END", "".join(blocks("tutorial.md", "sh")), re.DOTALL)
+    subprocess.run([sys.executable, "-c", draw], cwd=tmp_path, check=True)
+    steps = re.findall(r"\$ biomux (.*)\n([^$]*)", "".join(blocks("tutorial.md", "console")))
+    assert len(steps) == 6
+    with running_server(tmp_path / "data", plugins="fingerprint iris fusion") as server:
+        for line, shown in steps:
+            printed = biomux(*shlex.split(line), server=server, cwd=tmp_path)
+            assert without_numbers(printed.out) == without_numbers(shown)
+        environment = os.environ | {"BIOMUX_SERVER": server.address, "BIOMUX_API_KEY": server.key}
+        printed = subprocess.check_output([sys.executable, "-c", call], cwd=tmp_path, env=environment)
+    assert printed == b"OUTCOME_MATCH ben\n"

@@ -41,7 +41,7 @@ class Tally:
 
     def figures(self) -> dict[str, Any]:
         return {
-            "lost_enrolments": len(self.lost),
+            "lost_enrollments": len(self.lost),
             "wrong_answers": len(self.wrong),
             "answered": len(self.answered),
             "errors": dict(Counter(self.errors)),
@@ -63,7 +63,7 @@ class Caller:
         self._draw.choice([self.search, self.search, self.verify])(self._draw.choice(self._clients), person)
 
     def toggle(self, person: int) -> None:
-        """Enrols someone who is absent, or deletes someone who is enrolled."""
+        """Enrolls someone who is absent, or deletes someone who is enrolled."""
         options: dict[str, Any] = {"gallery": GALLERY, "request_id": uuid.uuid4().hex}
         if name := self.enrolled.pop(person, None):
             if self._insist(lambda client: client.delete_subject(name, **options)) == "SUBJECT_NOT_FOUND":
@@ -94,7 +94,7 @@ class Caller:
                 )
 
     def wait_for_service(self) -> None:
-        """Until an enrolment and a deletion have gone through, and every replica has answered after each."""
+        """Until an enrollment and a deletion have gone through, and every replica has answered after each."""
         for _ in range(2):
             self.toggle(0)
             for client in self._clients:

@@ -14,7 +14,7 @@ from benchmarks import samples
 from benchmarks.fleet import rig
 from benchmarks.fleet.callers import Load
 from benchmarks.services import wait_until
-from biomux.subprocess_server import RunningServer
+from biomux.serving.subprocess_server import RunningServer
 
 CALLERS = 3
 CALLS_WHILE_DOWN = 4

@@ -17,7 +17,7 @@ from benchmarks import samples
 from benchmarks.fleet import rig
 from benchmarks.fleet.callers import GALLERY, Load
 from benchmarks.speed.meters import cpu_seconds
-from biomux.subprocess_server import RunningServer
+from biomux.serving.subprocess_server import RunningServer
 from biomux_client import AsyncClient, CallError
 from biomux_client.v1.captures_pb2 import Capture
 

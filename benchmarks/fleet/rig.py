@@ -14,8 +14,8 @@ import redis
 
 from benchmarks import samples, services
 from benchmarks.services import Service
-from biomux.folders import read_folder
-from biomux.subprocess_server import RunningServer, running_server
+from biomux.media.folders import read_folder
+from biomux.serving.subprocess_server import RunningServer, running_server
 from biomux_client import Client, captures
 from biomux_client.v1.captures_pb2 import Capture
 

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -12,22 +12,20 @@ import numpy as np
 from tqdm import tqdm
 
 from benchmarks import degrading, samples
+from benchmarks.embedded import Embedded, embedded_in
 from benchmarks.suite.curves import FITS
-from biomux.engine.engine import Engine
-from biomux.engine.registering import register
+from biomux.engine.enrollment.registration import register
+from biomux.engine.plugins.components import Components
 from biomux.engine.requests import Capture, Enrollee, Query, Streaming
-from biomux.engine.toolkit import Toolkit
 from biomux.evaluation import scoring
 from biomux.evaluation.calibrating import first_templates, gather
 from biomux.evaluation.datasets import trial_masks
 from biomux.evidence.thresholds import FALSE_POSITIVE_RATE, threshold
-from biomux.folders import read_folder
-from biomux.gallery.database import Database
-from biomux.gallery.store import Store
-from biomux.gallery.values import Policy
+from biomux.media.folders import read_folder
 from biomux.media.images import decode_image
 from biomux.sdk import Curve, Image, Template
 from biomux.settings import Settings
+from biomux.storage.values import Policy
 from biomux_plugins.face.extractor import FaceExtractor
 
 FITTING_PEOPLE = 200
@@ -60,16 +58,16 @@ def measure_strangers() -> dict[str, Any]:
     """Every person in turn is a stranger to galleries of the others."""
     people, step = list(_unseen()), len(_unseen()) - max(SIZES)
     best: dict[tuple[str, int], list[float]] = {}
-    with _engine() as engine:
+    with _embedded() as embedded:
         for start in tqdm(range(0, len(people), step), "strangers", disable=None):
             others = people[start + step :] + people[:start]
             for size in SIZES:
-                _enrol(engine, f"{start}-{size}", others[:size])
+                _enroll(embedded, f"{start}-{size}", others[:size])
             for person in people[start : start + step]:
                 for take in range(STREAMS_A_STRANGER):
                     frames = _frames(_unseen()[person], seed=(people.index(person), take))
                     for size in SIZES:
-                        for kind, score in _best_scores(engine, f"{start}-{size}", frames).items():
+                        for kind, score in _best_scores(embedded, f"{start}-{size}", frames).items():
                             best.setdefault((kind, size), []).append(score)
     ratios = {
         kind: {
@@ -92,16 +90,16 @@ def measure_strangers() -> dict[str, Any]:
 def measure_genuine() -> dict[str, Any]:
     """The first picture is enrolled, among 1,000, and the stream is made of the others."""
     enrolled, used, missed = list(_unseen())[: max(SIZES)], [], {"early": 0, "fixed": 0}
-    with _engine() as engine:
-        _enrol(engine, "all", enrolled)
+    with _embedded() as embedded:
+        _enroll(embedded, "all", enrolled)
         query = Query(FALSE_POSITIVE_RATE, "all")
         for seed, person in enumerate(tqdm(enrolled, "genuine", disable=None)):
             if pictures := _unseen()[person][1:]:
                 frames = _frames(pictures, (seed,))
-                count, events = _stream(engine, query, frames)
+                count, events = _stream(embedded, query, frames)
                 used.append(count)
                 missed["early"] += events[-1].subject != person
-                missed["fixed"] += _stream(engine, query, frames, early=False)[1][-1].subject != person
+                missed["fixed"] += _stream(embedded, query, frames, early=False)[1][-1].subject != person
     return {
         "genuine_simulated_streams": {
             "streams": len(used),
@@ -112,15 +110,15 @@ def measure_genuine() -> dict[str, Any]:
     }
 
 
-def _best_scores(engine: Engine, gallery: str, frames: Sequence[Capture]) -> dict[str, float]:
+def _best_scores(embedded: Embedded, gallery: str, frames: Sequence[Capture]) -> dict[str, float]:
     def single(frame: Capture) -> float:
-        recognition = engine.recognition(Query(NEVER, gallery, max_candidates=1))
+        recognition = embedded.engine.recognition(Query(NEVER, gallery, max_candidates=1))
         recognition.feed(frame)
         return recognition.finish()[0].score or 0
 
     singles, events = (
         [single(frame) for frame in frames],
-        _stream(engine, Query(NEVER, gallery, max_candidates=1), frames)[1],
+        _stream(embedded, Query(NEVER, gallery, max_candidates=1), frames)[1],
     )
     return {
         "single_call": singles[0],
@@ -130,10 +128,10 @@ def _best_scores(engine: Engine, gallery: str, frames: Sequence[Capture]) -> dic
 
 
 def _stream(
-    engine: Engine, query: Query, frames: Sequence[Capture], *, early: bool = True
+    embedded: Embedded, query: Query, frames: Sequence[Capture], *, early: bool = True
 ) -> tuple[int, list[Any]]:
     """The frames used, and the events."""
-    recognition, events = engine.recognition(query, Streaming()), list[Any]()
+    recognition, events = embedded.engine.recognition(query, Streaming()), list[Any]()
     for count, frame in enumerate(frames, start=1):
         recognition.feed(frame)
         events += recognition.look() if early else []
@@ -159,32 +157,34 @@ def _unseen() -> dict[str, list[Path]]:
 
 @cache
 def _curves() -> dict[str, dict[str, Curve]]:
-    system, items = (
-        samples.system(),
+    pipeline, items = (
+        samples.pipeline(),
         [item for item in samples.items("face", "lfw") if item.subject not in _unseen()],
     )
-    matcher, templates = system.matcher("face"), first_templates(scoring.acquire_all(system, items))
-    return {matcher.space: FITS["face"].curves(gather(system, matcher, templates, trial_masks(items)))}
+    matcher, templates = pipeline.matcher("face"), first_templates(scoring.acquire_all(pipeline, items))
+    return {matcher.space: FITS["face"].curves(gather(pipeline, matcher, templates, trial_masks(items)))}
 
 
 @cache
 def _first_picture(person: str) -> scoring.Acquired:
-    return scoring.acquire(samples.system(), [Capture("face", _unseen()[person][0].read_bytes())])
+    return scoring.acquire(samples.pipeline(), [Capture("face", _unseen()[person][0].read_bytes())])
 
 
-def _enrol(engine: Engine, gallery: str, people: Sequence[str]) -> None:
-    engine.create_gallery(gallery, Policy(skip_liveness=True))
-    engine.store.galleries.update(gallery, lambda created: replace(created, curves=_curves()))
-    system = engine.system(gallery)
+def _enroll(embedded: Embedded, gallery: str, people: Sequence[str]) -> None:
+    embedded.engine.galleries.create(gallery, Policy(skip_liveness=True))
+    embedded.store.galleries.update(gallery, lambda created: replace(created, curves=_curves()))
+    pipeline = embedded.engine.pipeline(gallery)
     for person in people:
-        register(engine.store, system, Enrollee(person, gallery), _first_picture(person).take)
+        register(
+            embedded.store, embedded.indexes, pipeline, Enrollee(person, gallery), _first_picture(person).take
+        )
 
 
 @contextmanager
-def _engine() -> Iterator[Engine]:
+def _embedded() -> Iterator[Embedded]:
     with tempfile.TemporaryDirectory() as folder:
         settings = Settings(data_dir=Path(folder), models_dir=samples.MODELS, plugins=("face", "fusion"))
-        toolkit = Toolkit(settings)
-        toolkit.plugins.extractors["face"] = RememberingFaces
-        with closing(Database(settings)) as database:
-            yield Engine(toolkit, Store(database, settings))
+        components = Components(settings)
+        components.plugins.extractors["face"] = RememberingFaces
+        with embedded_in(folder, components) as embedded:
+            yield embedded

@@ -13,8 +13,8 @@ import numpy as np
 
 from benchmarks import degrading, samples
 from benchmarks.suite.curves import FITS
+from biomux.engine.plugins.pipeline import Pipeline
 from biomux.engine.requests import Capture
-from biomux.engine.system import System
 from biomux.evaluation import scoring
 from biomux.evaluation.calibrating import Pairs, first_templates, gather
 from biomux.evaluation.datasets import Item, trial_masks
@@ -75,7 +75,7 @@ def _fused(trials: Sequence[Trials]) -> tuple[Array, Array]:
         for trait in (each[side] for each in trials):
             chosen = random.integers(len(trait.scores), size=draws)
             drawn.append(replace(trait, scores=trait.scores[chosen], qualities=trait.qualities[chosen]))
-        fused = samples.system().fuser.fuse(drawn)
+        fused = samples.pipeline().fuser.fuse(drawn)
         if drawn[-1].trait == "voice":  # as in a gallery, where voice alone matches nobody who has a face
             fused[~(drawn[0].scores >= AGREEMENT_SCORE)] = -np.inf
         sides.append(np.where(np.isnan([trait.scores for trait in drawn]).all(axis=0), -np.inf, fused))
@@ -83,29 +83,29 @@ def _fused(trials: Sequence[Trials]) -> tuple[Array, Array]:
 
 
 @cache
-def _fitted(trait: str) -> System:
-    system, gathered = samples.system(), dict[str, Pairs]()
+def _fitted(trait: str) -> Pipeline:
+    pipeline, gathered = samples.pipeline(), dict[str, Pairs]()
     for name in samples.SETS[trait]:
         items = _half(trait, name, fitting=True)
-        templates = first_templates(scoring.acquire_all(system, items))
-        gathered = gather(system, system.matcher(trait), templates, FITS[trait].masks(items), gathered)
-    curves = {system.matcher(trait).space: FITS[trait].curves(gathered)}
-    return System(system.toolkit, replace(system.gallery, curves=curves))
+        templates = first_templates(scoring.acquire_all(pipeline, items))
+        gathered = gather(pipeline, pipeline.matcher(trait), templates, FITS[trait].masks(items), gathered)
+    curves = {pipeline.matcher(trait).space: FITS[trait].curves(gathered)}
+    return pipeline.for_gallery(replace(pipeline.gallery, curves=curves))
 
 
 @cache
 def _trials(trait: str, condition: str = "") -> Trials:
-    system, pieces = _fitted(trait), list[list[Array]]()
+    pipeline, pieces = _fitted(trait), list[list[Array]]()
     for name in samples.SETS[trait]:
         items = _half(trait, name, fitting=False)[: MOST_DEGRADED if condition else None]
         acquired = [
-            scoring.acquire(system, [_capture(trait, item, condition, seed)])
+            scoring.acquire(pipeline, [_capture(trait, item, condition, seed)])
             for seed, item in enumerate(items)
         ]
         quality = np.array([each.quality if each else 0 for each in first_templates(acquired)])
-        both = np.stack([scoring.score(system, items, acquired).fused, np.minimum.outer(quality, quality)])
+        both = np.stack([scoring.score(pipeline, items, acquired).fused, np.minimum.outer(quality, quality)])
         pieces.append([both[:, mask] for mask in trial_masks(items)])
-    curve = system.curves(system.matcher(trait))[""]
+    curve = pipeline.curves(pipeline.matcher(trait))[""]
     return Trials(*(TraitScores(trait, curve, *np.hstack(side)) for side in zip(*pieces, strict=True)))
 
 

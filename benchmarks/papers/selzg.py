@@ -6,7 +6,7 @@ from typing import Any
 from benchmarks.papers.common.fitting import Document, document, fit
 from benchmarks.papers.common.people import People, Split, hand_and_eye_folders
 from benchmarks.papers.common.protocols import both_protocols, closed_recipe, summary
-from biomux_plugins.selection.ranking import kuncheva_index
+from biomux_plugins.recipes.parts.selection.ranking import kuncheva_index
 
 SPLITS = 4
 SELECTORS = "mcfs cfs relieff laplacian ilfs mutinffs udfs fsasl dgufs llcfs fsv svm-rfe".split()
@@ -30,5 +30,5 @@ def _selector(recipe: Document, selector: str, splits: Sequence[Split]) -> dict[
         steps = ["concatenate", {"part": selector, "keep": KEPT}, classifier]
         fits = [fit(recipe | {"fusion": {"steps": steps}}, s.training, seed) for seed, s in enumerate(splits)]
         figures[classifier] = summary(map(closed_recipe, fits, splits))["identification"]
-    chosen = [fitted.workshop.state(fitted.fusion[1]).arrays["chosen"] for fitted in fits]
+    chosen = [fitted.runner.state(fitted.fusion[1]).arrays["chosen"] for fitted in fits]
     return figures | {"kuncheva": kuncheva_index(chosen, fits[0].fusion[1].notes["of"])}

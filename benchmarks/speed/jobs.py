@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.speed.meters import cpu_seconds, memory_meter
+from biomux.serving.subprocess_server import RunningServer
 from biomux.settings import PREFIX
-from biomux.subprocess_server import RunningServer
 from biomux_client import Capture, Client, Decision, Outcome, captures
 
 LEAST_SECONDS = 0.25

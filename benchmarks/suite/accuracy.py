@@ -17,8 +17,8 @@ from biomux.evaluation import scoring
 from biomux.evaluation.datasets import trial_masks
 from biomux.evaluation.figures import figures
 from biomux.evidence.rates import equal_error_rate
-from biomux.folders import read_folder
-from biomux.subprocess_server import RunningServer, running_server
+from biomux.media.folders import read_folder
+from biomux.serving.subprocess_server import RunningServer, running_server
 from biomux_client import Decision, Outcome, captures, sources
 
 ENROLLED = 1000
@@ -40,7 +40,7 @@ def run(*parts: str) -> dict[str, Any]:
 
 def _set(trait: str, name: str) -> dict[str, Any]:
     items = samples.items(trait, name)
-    scored = scoring.score(samples.system(), items, scoring.acquire_all(samples.system(), items))
+    scored = scoring.score(samples.pipeline(), items, scoring.acquire_all(samples.pipeline(), items))
     whole, scores, (genuine, impostor) = figures(scored), scoring.as_trials(scored.fused), trial_masks(items)
     tuned = np.array(samples.in_fitting_half(items))
     halves = {"eer_tuning_half": np.outer(tuned, tuned), "eer_other_half": np.outer(~tuned, ~tuned)}
@@ -64,7 +64,9 @@ def _set(trait: str, name: str) -> dict[str, Any]:
 
 def _across_sensors() -> dict[str, Any]:
     one, other = samples.items("fingerprint", "crossmatch"), samples.items("fingerprint", "uareu")
-    scored = scoring.score(samples.system(), one + other, scoring.acquire_all(samples.system(), one + other))
+    scored = scoring.score(
+        samples.pipeline(), one + other, scoring.acquire_all(samples.pipeline(), one + other)
+    )
     scores = scoring.as_trials(scored.fused[: len(one), len(one) :])
     same = np.array([[a.subject == b.subject for b in other] for a in one])
     return {"genuine_pairs": int(same.sum()), "eer": equal_error_rate(scores[same], scores[~same])}

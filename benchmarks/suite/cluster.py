@@ -7,7 +7,7 @@ import os
 import tempfile
 import time
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import ExitStack
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -17,17 +17,14 @@ import numpy as np
 import redis
 
 from benchmarks import samples, services
-from benchmarks.speed import crowds
+from benchmarks.embedded import Embedded, embedded_in
+from benchmarks.speed import large_galleries
 from benchmarks.speed.meters import cpu_seconds
-from biomux.engine.engine import Engine
-from biomux.engine.system import Sample
-from biomux.engine.warm_up import warm_up
+from biomux.engine.plugins.pipeline import TemplateSet
+from biomux.engine.plugins.warm_up import warm_up
 from biomux.evidence.scoring import calibrated
 from biomux.evidence.thresholds import FALSE_POSITIVE_RATE, threshold
-from biomux.gallery.database import Database
-from biomux.gallery.sharded import ShardedReplica
-from biomux.gallery.store import Store
-from biomux.settings import Settings
+from biomux.storage.store import Store
 
 EFFORTS = (50, 200, 800)
 PROBES = 600
@@ -35,39 +32,39 @@ LOW_SCORE = 6.0
 
 
 def run(size: str = "100000", shards: str = "12") -> dict[str, Any]:
-    found = crowds.extracted(samples.items("face", "lfw"))
-    references, labelled = crowds.references_and_probes(found)
+    found = large_galleries.extracted(samples.items("face", "lfw"))
+    references, labelled = large_galleries.references_and_probes(found)
     labelled = labelled[:: max(1, len(labelled) // PROBES)]
-    count, toolkit = int(size), samples.system().toolkit
-    warm_up(toolkit)
+    count, components = int(size), samples.components()
+    warm_up(components)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         with (
             services.redis_cluster(folder, copies=0) as nodes,
-            closing(Database(Settings(data_dir=folder))) as sql,
+            ExitStack() as stack,
         ):
 
-            def engine(**settings: Any) -> Engine:
-                return Engine(toolkit, Store(sql, Settings(data_dir=folder, **settings)))
+            def embedded(**settings: Any) -> Embedded:
+                return stack.enter_context(embedded_in(folder, **settings))
 
             in_redis = partial(
-                engine,
+                embedded,
                 redis_url=f"redis://{nodes[0].address}",
                 redis_cluster=True,
                 search="redis",
                 search_shards=int(shards),
             )
-            _fill(engine().store, found, references, count)
+            _fill(embedded().store, found, references, count)
             figures: dict[str, Any] = {
                 "templates": count,
                 "searches": len(labelled),
-                **_build(in_redis().store, nodes, count),
+                **_build(in_redis(), nodes, count),
             }
             scores = np.array([_exact_score(references[subject], probe) for subject, probe in labelled])
             wanted = {"matches": scores >= threshold(FALSE_POSITIVE_RATE, count), "low": scores >= LOW_SCORE}
             figures |= {
                 "exact_matches": int(wanted["matches"].sum()),
-                "memory": _search(engine(), labelled, wanted, []),
+                "memory": _search(embedded(), labelled, wanted, []),
             }
             for effort in EFFORTS:
                 figures[f"redis_effort_{effort}"] = _search(
@@ -76,24 +73,25 @@ def run(size: str = "100000", shards: str = "12") -> dict[str, Any]:
     return figures
 
 
-def _fill(store: Store, found: crowds.Labelled, references: dict[str, Sample], count: int) -> None:
+def _fill(
+    store: Store, found: large_galleries.Labelled, references: dict[str, TemplateSet], count: int
+) -> None:
     """The real people lie at random places, as a graph finds its first and last elements more easily."""
-    made_up = crowds.keys_like(crowds.keys_of(sample for _, sample in found), count)
+    made_up = large_galleries.keys_like(large_galleries.keys_of(sample for _, sample in found), count)
     rows = np.random.default_rng(0).choice(count, len(references), replace=False).tolist()
     real = {
         row: (name, sample.entries()[0]) for row, (name, sample) in zip(rows, references.items(), strict=True)
     }
-    crowd = crowds.distractors(list(references.values()), chain.from_iterable(made_up))
-    crowds.fill(store, (real.get(row, distractor) for row, distractor in enumerate(crowd)))
+    crowd = large_galleries.distractors(list(references.values()), chain.from_iterable(made_up))
+    large_galleries.fill(store, (real.get(row, distractor) for row, distractor in enumerate(crowd)))
 
 
-def _build(store: Store, nodes: Sequence[services.Service], count: int) -> dict[str, float]:
+def _build(embedded: Embedded, nodes: Sequence[services.Service], count: int) -> dict[str, float]:
     """As after a flush."""
-    gallery = store.galleries.get(crowds.GALLERY)
-    replica = store.held(gallery)
-    assert isinstance(replica, ShardedReplica)
+    gallery = embedded.store.galleries.get(large_galleries.GALLERY)
+    index = embedded.indexes.held(gallery)
     empty, start, spent = _used_bytes(nodes), time.perf_counter(), _cpu_seconds(nodes)
-    while not replica.repair(gallery):
+    while not index.repair(gallery):
         pass
     own, in_redis = 1000 * (_cpu_seconds(nodes) - spent) / count
     return {
@@ -104,23 +102,23 @@ def _build(store: Store, nodes: Sequence[services.Service], count: int) -> dict[
     }
 
 
-def _exact_score(reference: Sample, probe: Sample) -> float:
+def _exact_score(reference: TemplateSet, probe: TemplateSet) -> float:
     cosine = np.array([reference.templates[0].key @ probe.templates[0].key])
     return float(calibrated(probe.matcher.curves, "", [""], cosine)[0])
 
 
 def _search(
-    engine: Engine,
-    labelled: Sequence[tuple[str, Sample]],
+    embedded: Embedded,
+    labelled: Sequence[tuple[str, TemplateSet]],
     wanted: dict[str, Any],
     nodes: Sequence[services.Service],
 ) -> dict[str, float]:
     """Recall is of the probes that score so high against their own subject: the share where that one is listed."""
-    crowds.search(engine, labelled[0][1])
+    large_galleries.search(embedded, labelled[0][1])
     listed, seconds, spent = [], [], _cpu_seconds(nodes)
     for subject, probe in labelled:
         start = time.perf_counter()
-        decision = crowds.search(engine, probe)
+        decision = large_galleries.search(embedded, probe)
         seconds.append(time.perf_counter() - start)
         listed.append(subject in [each.subject for each in decision.candidates])
     own, in_redis = 1000 * (_cpu_seconds(nodes) - spent) / len(labelled)

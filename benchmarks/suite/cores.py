@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import face_load, samples
-from biomux.subprocess_server import running_server
+from biomux.serving.subprocess_server import running_server
 
 LOAD_SECONDS = 8
 
@@ -22,7 +22,7 @@ def run() -> dict[str, Any]:
             "workers": None,
         }
         with running_server(Path(folder), **settings) as server:
-            face_load.enrol(server)
+            face_load.enroll(server)
         for count in (2**power for power in range(len(cores).bit_length())):
             os.sched_setaffinity(0, cores[:count])  # the server inherits it
             with running_server(Path(folder), **settings) as server:

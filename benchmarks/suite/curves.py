@@ -30,8 +30,8 @@ def _heard(change: Callable[[Audio, np.random.Generator], Audio]) -> Variant:
 
 
 def _as_record(file: bytes, _: np.random.Generator) -> bytes:
-    take = acquire(samples.system(), [Capture("fingerprint", file)]).take
-    extractor = samples.system().toolkit.extractor("fingerprint")
+    take = acquire(samples.pipeline(), [Capture("fingerprint", file)]).take
+    extractor = samples.components().extractor("fingerprint")
     return extractor.write_record(take[0].templates[0], extractor.record_formats[0]) if take else b""
 
 
@@ -80,7 +80,7 @@ def run(*parts: str) -> dict[str, Any]:
 
 
 def _refit(trait: str, write: bool) -> dict[str, Any]:
-    fit, system = FITS[trait], samples.system()
+    fit, pipeline = FITS[trait], samples.pipeline()
     everyone: dict[str, Pairs] = {}
     halves: dict[bool, dict[str, Pairs]] = {True: {}, False: {}}
     for name in samples.SETS[trait]:
@@ -91,10 +91,12 @@ def _refit(trait: str, write: bool) -> dict[str, Any]:
         ]
         masks = [np.triu(np.tile(mask | mask.T, (copies, copies))) for mask in fit.masks(items)]
         fitting = np.tile(samples.in_fitting_half(items), copies)
-        everyone = gather(system, system.matcher(trait), templates, (masks[0], masks[1]), everyone)
+        everyone = gather(pipeline, pipeline.matcher(trait), templates, (masks[0], masks[1]), everyone)
         for half in halves:
             chosen = [each if side == half else None for each, side in zip(templates, fitting, strict=True)]
-            halves[half] = gather(system, system.matcher(trait), chosen, (masks[0], masks[1]), halves[half])
+            halves[half] = gather(
+                pipeline, pipeline.matcher(trait), chosen, (masks[0], masks[1]), halves[half]
+            )
     if write:
         path = samples.ROOT / "plugins" / "biomux_plugins" / trait / "curves.json"
         path.write_text(curves_to_json(fit.curves(everyone)))
@@ -109,7 +111,7 @@ def _templates(trait: str, items: list[Item], variant: Variant) -> list[Template
     def read(at: int) -> Any:
         (path,) = items[at].files.values()
         return acquire(
-            samples.system(), [Capture(trait, variant(path.read_bytes(), np.random.default_rng(at)))]
+            samples.pipeline(), [Capture(trait, variant(path.read_bytes(), np.random.default_rng(at)))]
         )
 
     templates = first_templates(list(in_parallel("extracting", read, range(len(items)))))

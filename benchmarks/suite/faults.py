@@ -16,7 +16,7 @@ from benchmarks.fleet.outages import Length, embedded_faults, fleet_faults
 def _outages(length: Length) -> dict[str, Any]:
     faults = fleet_faults(length) | embedded_faults(length)
     totals = {
-        name: sum(each[name] for each in faults.values()) for name in ("lost_enrolments", "wrong_answers")
+        name: sum(each[name] for each in faults.values()) for name in ("lost_enrollments", "wrong_answers")
     }
     return totals | {"faults": faults}
 

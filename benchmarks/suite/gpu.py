@@ -12,8 +12,8 @@ from typing import Any
 
 from benchmarks import face_load, samples, services
 from biomux.inference.triton_export import export_model
+from biomux.serving.subprocess_server import RunningServer, running_server
 from biomux.settings import CORES, Settings
-from biomux.subprocess_server import RunningServer, running_server
 from biomux_client import Client, Decision, captures
 from biomux_plugins.face.networks import DETECTOR, EMBEDDER
 
@@ -49,7 +49,7 @@ def run(address: str = "") -> dict[str, Any]:
 
 
 def _decisions(server: RunningServer) -> list[Decision]:
-    face_load.enrol(server)
+    face_load.enroll(server)
     probes = [captures.file("face", each.data) for each in face_load.pictures()[1]]
     with Client(server.address, server.key, connections=8) as client, ThreadPoolExecutor(8) as pool:
         return list(pool.map(lambda probe: client.identify(probe, gallery=face_load.GALLERY), probes))

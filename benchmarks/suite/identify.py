@@ -14,8 +14,8 @@ from benchmarks import face_load, samples
 from benchmarks.face_load import GALLERY, Picture, throughput
 from benchmarks.peers.deepface_client import running_deepface
 from benchmarks.services import metric_samples
+from biomux.serving.subprocess_server import RunningServer, running_server
 from biomux.settings import CORES, Settings
-from biomux.subprocess_server import RunningServer, running_server
 from biomux_client import Client, captures
 
 SEARCHES, ROUNDS, LOAD_SECONDS = 300, 6, 6
@@ -35,7 +35,7 @@ def run() -> dict[str, Any]:
         def ours(picture: bytes) -> set[str]:
             return {client.identify(captures.file("face", picture), gallery=GALLERY).subject}
 
-        face_load.enrol(server)
+        face_load.enroll(server)
         with running_deepface(Path(folder)) as peer:
             for reference in references:
                 with suppress(grpc.RpcError):  # it finds no face in a few

@@ -22,14 +22,15 @@ import grpc
 import psutil
 
 from benchmarks import face_load, samples
+from benchmarks.embedded import embedded_in
 from benchmarks.peers.deepface_client import running_deepface
-from benchmarks.speed import crowds
+from benchmarks.speed import large_galleries
 from benchmarks.speed.enlarging import enlarged
 from benchmarks.speed.jobs import Interfaces, Take, as_captures, biomux, cost, split
 from benchmarks.speed.meters import cpu_seconds
-from biomux.folders import read_folder
+from biomux.media.folders import read_folder
+from biomux.serving.subprocess_server import running_server
 from biomux.settings import CORES, Settings
-from biomux.subprocess_server import running_server
 from biomux.training.recipe_files import read_recipe, recipe_files
 
 SUBJECTS = (10_000, 100_000)
@@ -43,7 +44,7 @@ TRAINING_SETS = SETS | {"face": "vidtimit", "fingerprint": "uareu"}
 
 def run(*parts: str) -> dict[str, Any]:
     others = {"subjects": _subjects, "start-up": _start_up, "import": _bulk_import}
-    names = parts or (*SETS, *recipe_files(samples.system().toolkit.plugins), *others)
+    names = parts or (*SETS, *recipe_files(samples.components().plugins), *others)
     figures: dict[str, Any] = {}
     if systems := [name for name in names if name not in others]:
         with _serving() as door:
@@ -71,7 +72,7 @@ def _serving(prepare: Callable[[str], None] = lambda _: None, workers: int = 1) 
             ) as server,
             server.client() as client,
         ):
-            yield Interfaces(server, client, crowds.GALLERY)
+            yield Interfaces(server, client, large_galleries.GALLERY)
 
 
 def _growth(small: dict[str, Any], large: dict[str, Any]) -> dict[str, Any]:
@@ -126,7 +127,7 @@ def _system(door: Interfaces, name: str) -> dict[str, Any]:
 
 def _trained(name: str, folder: Path) -> tuple[list[str], str]:
     """A recipe's traits, and a quick bundle."""
-    traits = list(read_recipe(samples.system().toolkit.plugins, name).traits)
+    traits = list(read_recipe(samples.components().plugins, name).traits)
     data = [
         f"--data={slot}={samples.DATA / trait / TRAINING_SETS[trait]}"
         for slot in traits
@@ -138,14 +139,14 @@ def _trained(name: str, folder: Path) -> tuple[list[str], str]:
 
 
 def _subjects() -> dict[str, Any]:
-    found = [sample for _, sample in crowds.extracted(samples.items("face", "lfw")[:600])]
+    found = [sample for _, sample in large_galleries.extracted(samples.items("face", "lfw")[:600])]
     take = [{"face": _files("face")[0]}]
 
     def measure(count: int) -> dict[str, dict[str, Any]]:
         def fill(folder: str) -> None:
-            keys = chain.from_iterable(crowds.keys_like(crowds.keys_of(found), count))
-            with crowds.engine_in(folder) as engine:
-                crowds.fill(engine.store, crowds.distractors(found, keys))
+            keys = chain.from_iterable(large_galleries.keys_like(large_galleries.keys_of(found), count))
+            with embedded_in(folder) as embedded:
+                large_galleries.fill(embedded.store, large_galleries.distractors(found, keys))
 
         with _serving(fill) as door:
             pid, gallery, names = door.server.process.pid, door.gallery, map(str, range(10**6))
@@ -215,7 +216,7 @@ def _bulk_import() -> dict[str, Any]:
 
 
 def _peer_import(pictures: list[face_load.Picture], workers: int) -> tuple[float, float]:
-    """Enrolments a second, and a second of CPU time."""
+    """Enrollments a second, and a second of CPU time."""
     enrolled: list[str] = []
     with (
         tempfile.TemporaryDirectory() as home,

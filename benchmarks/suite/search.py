@@ -21,16 +21,16 @@ import numpy as np
 import psutil
 
 from benchmarks import samples
+from benchmarks.embedded import Embedded, embedded_in
 from benchmarks.peers.environments import peer_python
-from benchmarks.speed import crowds
+from benchmarks.speed import large_galleries
 from benchmarks.speed.meters import cpu_ms, cpu_seconds
-from biomux.engine.engine import Engine
+from biomux.engine.plugins.pipeline import TemplateSet
+from biomux.engine.plugins.warm_up import warm_up
 from biomux.engine.results import Decision
-from biomux.engine.system import Sample
-from biomux.engine.warm_up import warm_up
 from biomux.evidence.scoring import calibrated
 from biomux.evidence.thresholds import FALSE_POSITIVE_RATE, threshold
-from biomux.subprocess_server import running_server
+from biomux.serving.subprocess_server import running_server
 
 TOP = 5
 SEARCHES_A_TURN = 40
@@ -44,18 +44,18 @@ Pairs = set[tuple[int, str]]
 
 
 def run(size: str = "1000000", hnsw_size: str = "250000") -> dict[str, Any]:
-    found = crowds.extracted(samples.items("face", "lfw"))
-    references, labelled = crowds.references_and_probes(found)
+    found = large_galleries.extracted(samples.items("face", "lfw"))
+    references, labelled = large_galleries.references_and_probes(found)
     probes, count, indexed = [probe for _, probe in labelled], int(size), min(int(hnsw_size), int(size))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         names = _build(folder, found, references, count, indexed)
-        np.save(folder / "probes.npy", crowds.keys_of(probes))
+        np.save(folder / "probes.npy", large_galleries.keys_of(probes))
         restart, restart_cpu = _restart_seconds(folder)
-        with _faiss(folder) as peer, crowds.engine_in(folder) as engine:
+        with _faiss(folder) as peer, embedded_in(folder) as embedded:
             exact = peer("exact")
-            figures, decisions = _side_by_side(engine, peer, probes)
-            figures["latency_ms"] = _latencies(engine, probes)
+            figures, decisions = _side_by_side(embedded, peer, probes)
+            figures["latency_ms"] = _latencies(embedded, probes)
             hnsw = peer(f"hnsw {indexed}")
 
     def pairs(rows: Sequence[Iterable[int]]) -> Pairs:
@@ -103,23 +103,31 @@ def _share(wanted: Pairs, found: Pairs) -> float:
 
 
 def _build(
-    folder: Path, found: crowds.Labelled, references: dict[str, Sample], count: int, indexed: int
+    folder: Path,
+    found: large_galleries.Labelled,
+    references: dict[str, TemplateSet],
+    count: int,
+    indexed: int,
 ) -> list[str]:
     """Writes the record and the peer's keys, and names each row. The mates lie among the rows that HNSW gets."""
-    real, donors = crowds.keys_of(sample for _, sample in found), list(references.values())
+    real, donors = large_galleries.keys_of(sample for _, sample in found), list(references.values())
     keys = np.lib.format.open_memmap(folder / "keys.npy", "w+", np.float32, (count, real.shape[1]))
-    for number, batch in enumerate(crowds.keys_like(real, count)):
-        keys[number * crowds.BATCH :][: len(batch)] = batch
+    for number, batch in enumerate(large_galleries.keys_like(real, count)):
+        keys[number * large_galleries.BATCH :][: len(batch)] = batch
     rows = np.random.default_rng(0).choice(indexed, len(references), replace=False)
-    keys[rows], mates, names = crowds.keys_of(donors), dict(zip(rows.tolist(), references, strict=True)), []
+    keys[rows], mates, names = (
+        large_galleries.keys_of(donors),
+        dict(zip(rows.tolist(), references, strict=True)),
+        [],
+    )
 
     def people() -> Iterator[tuple[str, Any]]:
-        for row, (name, entry) in enumerate(crowds.distractors(donors, np.asarray(keys))):
+        for row, (name, entry) in enumerate(large_galleries.distractors(donors, np.asarray(keys))):
             names.append(mates.get(row, name))
             yield names[-1], entry
 
-    with crowds.engine_in(folder) as engine:
-        crowds.fill(engine.store, people())
+    with embedded_in(folder) as embedded:
+        large_galleries.fill(embedded.store, people())
     return names
 
 
@@ -147,18 +155,18 @@ def _faiss(folder: Path) -> Iterator[Peer]:
 
 
 def _side_by_side(
-    engine: Engine, peer: Peer, probes: Sequence[Sample]
+    embedded: Embedded, peer: Peer, probes: Sequence[TemplateSet]
 ) -> tuple[dict[str, Any], list[Decision]]:
     decisions: list[Decision] = []
     ours, theirs = [], []
-    warm_up(engine.toolkit)
+    warm_up(samples.components())
     before = psutil.Process().memory_info().rss
-    (gallery,) = [each for each in engine.store.refresh() if each.name == crowds.GALLERY]
+    embedded.indexes.current(gallery := embedded.store.galleries.get(large_galleries.GALLERY))
     gc.freeze()  # as a server does
     for at, probe in enumerate(probes):
         if at % SEARCHES_A_TURN == 0:
             theirs.append(peer(f"flat {at}")["ms"])
-        ours.append(cpu_ms(lambda sample: decisions.append(crowds.search(engine, sample)), probe))
+        ours.append(cpu_ms(lambda sample: decisions.append(large_galleries.search(embedded, sample)), probe))
     grown = psutil.Process().memory_info().rss - before
     return {
         "search_ms": median(ours),
@@ -168,18 +176,20 @@ def _side_by_side(
     }, decisions
 
 
-def _latencies(engine: Engine, probes: Sequence[Sample]) -> dict[str, Any]:
+def _latencies(embedded: Embedded, probes: Sequence[TemplateSet]) -> dict[str, Any]:
     """By the wall clock, as a stall takes no CPU. Every search has to catch up with the writes before it."""
 
     def write() -> None:
         for number, (_, entry) in zip(
-            range(WRITES), crowds.distractors(probes, cycle(-crowds.keys_of(probes))), strict=False
+            range(WRITES),
+            large_galleries.distractors(probes, cycle(-large_galleries.keys_of(probes))),
+            strict=False,
         ):
-            engine.store.subjects.save(
-                crowds.GALLERY, f"newcomer-{number}", partial(lambda e, *_: [e], entry)
+            embedded.store.subjects.save(
+                large_galleries.GALLERY, f"newcomer-{number}", partial(lambda e, *_: [e], entry)
             )
             time.sleep(WRITE_PAUSE_SECONDS)
-            engine.store.delete_subject(crowds.GALLERY, f"newcomer-{number}")
+            embedded.engine.subjects.delete(large_galleries.GALLERY, f"newcomer-{number}")
             time.sleep(WRITE_PAUSE_SECONDS)
 
     def during(work: Callable[[], None]) -> dict[str, float]:
@@ -188,7 +198,7 @@ def _latencies(engine: Engine, probes: Sequence[Sample]) -> dict[str, Any]:
             job = pool.submit(work)
             while not job.done():
                 start = time.perf_counter()
-                crowds.search(engine, next(queue))
+                large_galleries.search(embedded, next(queue))
                 seconds.append(time.perf_counter() - start)
             job.result()
         return dict(

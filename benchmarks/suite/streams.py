@@ -18,8 +18,8 @@ from benchmarks import face_load, samples
 from benchmarks.services import metric_samples
 from benchmarks.speed.doorway import FPS, Episode, film
 from benchmarks.speed.meters import cpu_seconds
-from biomux.folders import read_folder
-from biomux.subprocess_server import RunningServer, running_server
+from biomux.media.folders import read_folder
+from biomux.serving.subprocess_server import RunningServer, running_server
 from biomux_client import Client, Decision, Outcome, captures
 
 VISITS = 8
@@ -38,7 +38,7 @@ def run(cameras: str = "10") -> dict[str, Any]:
         server.client() as client,
         ThreadPoolExecutor(count) as pool,
     ):
-        face_load.enrol(server)
+        face_load.enroll(server)
         expected, unary_cpu = _metered(server, partial(_identify_every_frame, client, episodes))
         watch = partial(_watch, client, episodes)
         seen, stream_cpu = _metered(server, lambda: list(pool.map(watch, range(count))))

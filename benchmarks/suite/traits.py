@@ -15,11 +15,12 @@ from typing import Any
 import numpy as np
 
 from benchmarks import samples
+from benchmarks.embedded import embedded_in
 from benchmarks.peers.environments import peer_python
-from benchmarks.speed import crowds
+from benchmarks.speed import large_galleries
 from benchmarks.speed.meters import cpu_ms, median_cpu_ms
+from biomux.engine.plugins.pipeline import TemplateSet
 from biomux.engine.requests import Capture
-from biomux.engine.system import Sample
 from biomux.evaluation.datasets import Item, trial_masks
 from biomux.evaluation.scoring import acquire
 
@@ -41,7 +42,7 @@ def _trait(trait: str) -> dict[str, Any]:
     extraction = {name: _beside_face(_spread(items, TIMED_CAPTURES)) for name, items in sets.items()}
     # The fingerprint sets share fingers, and strangers are alike only on one sensor, so sets are kept apart.
     chosen = [items[:MOST_CAPTURES] for items in sets.values()][: None if trait == "fingerprint" else 1]
-    found = [crowds.extracted(items) for items in chosen]
+    found = [large_galleries.extracted(items) for items in chosen]
     templates = [sample.templates[0] for _, sample in found[0]]
     matcher = found[0][0][1].matcher
     batch_ms = median_cpu_ms(lambda probe: matcher.compare(probe, templates), _spread(templates, 8))
@@ -69,7 +70,7 @@ def _spread(values: Sequence[Any], count: int) -> list[Any]:
 
 def _extract(item: Item) -> object:
     return acquire(
-        samples.system(), [Capture(slot.trait, path.read_bytes()) for slot, path in item.files.items()]
+        samples.pipeline(), [Capture(slot.trait, path.read_bytes()) for slot, path in item.files.items()]
     )
 
 
@@ -82,31 +83,37 @@ def _beside_face(items: Sequence[Item]) -> tuple[float, float]:
     return median(ours for ours, _ in turns), median(face for _, face in turns)
 
 
-def _strangers_ahead(found: crowds.Labelled) -> Any:
+def _strangers_ahead(found: large_galleries.Labelled) -> Any:
     """For each genuine pair, the share of real strangers' pairs whose keys are nearer.
 
     A mate makes the shortlist while that share of the gallery fits on it. One more stranger is
     counted than was seen, so that a small set can't vouch for a large gallery.
     """
     genuine, impostor = trial_masks([item for item, _ in found])
-    keys = crowds.keys_of(sample for _, sample in found)
+    keys = large_galleries.keys_of(sample for _, sample in found)
     cosines = keys @ keys.T
     strangers = np.sort(cosines[impostor])
     return (len(strangers) + 1 - np.searchsorted(strangers, cosines[genuine])) / (len(strangers) + 1)
 
 
-def _search(found: crowds.Labelled, size: int) -> dict[str, float]:
+def _search(found: large_galleries.Labelled, size: int) -> dict[str, float]:
     """Those with several captures are enrolled and searched for, up to half of all. The rest are donors."""
-    references, probes = crowds.references_and_probes(found)
+    references, probes = large_galleries.references_and_probes(found)
     mated = list(dict.fromkeys(name for name, _ in probes))[: len(references) // 2]
-    donors: list[Sample] = [sample for item, sample in found if item.subject not in mated]
-    keys = chain.from_iterable(crowds.keys_like(crowds.keys_of(s for _, s in found), size - len(mated)))
+    donors: list[TemplateSet] = [sample for item, sample in found if item.subject not in mated]
+    keys = chain.from_iterable(
+        large_galleries.keys_like(large_galleries.keys_of(s for _, s in found), size - len(mated))
+    )
     chosen = _spread([(name, probe) for name, probe in probes if name in mated], SEARCHES)
-    with tempfile.TemporaryDirectory() as folder, crowds.engine_in(folder) as engine:
+    with tempfile.TemporaryDirectory() as folder, embedded_in(folder) as embedded:
         enrolled = ((name, references[name].entries()[0]) for name in mated)
-        crowds.fill(engine.store, chain(crowds.distractors(donors, keys), enrolled))
-        engine.store.refresh()
-        return {"search_ms": median_cpu_ms(partial(crowds.search, engine), [probe for _, probe in chosen])}
+        large_galleries.fill(embedded.store, chain(large_galleries.distractors(donors, keys), enrolled))
+        embedded.indexes.refresh()
+        return {
+            "search_ms": median_cpu_ms(
+                partial(large_galleries.search, embedded), [probe for _, probe in chosen]
+            )
+        }
 
 
 def _against_nbis() -> dict[str, Any]:
@@ -117,7 +124,7 @@ def _against_nbis() -> dict[str, Any]:
         items = _spread(samples.items("fingerprint", name), TIMED_CAPTURES * 2)
         files = [path for item in items for path in item.files.values()]
         nbis = json.loads(subprocess.run([*command, *files], capture_output=True, check=True).stdout)
-        found = [sample for _, sample in crowds.extracted(items)]
+        found = [sample for _, sample in large_galleries.extracted(items)]
         templates = [sample.templates[0] for sample in found]
         times = [
             cpu_ms(partial(found[0].matcher.compare, probe), [t for t in templates if t is not probe])

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks import samples
-from benchmarks.speed import crowds
+from benchmarks.embedded import embedded_in
+from benchmarks.speed import large_galleries
 from benchmarks.speed.meters import cpu_ms
 from biomux.engine.requests import Capture, Query, Streaming
 from biomux.evidence.thresholds import FALSE_POSITIVE_RATE
@@ -26,12 +27,12 @@ STREAM_MINUTES = 10
 def run() -> dict[str, Any]:
     items = samples.items("voice", "librispeech")[:CLIPS]
     clips = [decode_audio(path.read_bytes()) for item in items for path in item.files.values()]
-    return _against_sherpa(clips) | _long_stream(crowds.extracted(items), clips)
+    return _against_sherpa(clips) | _long_stream(large_galleries.extracted(items), clips)
 
 
 def _against_sherpa(clips: list[Audio]) -> dict[str, Any]:
     """From samples to the embedding, in turns. Biomux also finds the speech and rates it."""
-    sherpa, extractor = import_module("sherpa_onnx"), samples.system().toolkit.extractor("voice")
+    sherpa, extractor = import_module("sherpa_onnx"), samples.components().extractor("voice")
     config = sherpa.SpeakerEmbeddingExtractorConfig(str(find_file(EMBEDDER, samples.MODELS)), num_threads=1)
     peer = sherpa.SpeakerEmbeddingExtractor(config)
 
@@ -46,16 +47,20 @@ def _against_sherpa(clips: list[Audio]) -> dict[str, Any]:
     return {"clip_ms": ours, "sherpa_onnx_ms": theirs, "voice_ratio": theirs / ours}
 
 
-def _long_stream(found: crowds.Labelled, clips: list[Audio]) -> dict[str, Any]:
+def _long_stream(found: large_galleries.Labelled, clips: list[Audio]) -> dict[str, Any]:
     """A continuous search that hears the same minute of several speakers again and again."""
     rate, costs, decisions = clips[0].rate, [], 0
     chunks = np.concatenate([clip.samples for clip in clips])[: 60 * rate].reshape(
         -1, round(CHUNK_SECONDS * rate)
     )
-    references = crowds.references_and_probes(found)[0]
-    with tempfile.TemporaryDirectory() as folder, crowds.engine_in(folder) as engine:
-        crowds.fill(engine.store, [(name, sample.entries()[0]) for name, sample in references.items()])
-        stream = engine.recognition(Query(FALSE_POSITIVE_RATE, crowds.GALLERY), Streaming(continuous=True))
+    references = large_galleries.references_and_probes(found)[0]
+    with tempfile.TemporaryDirectory() as folder, embedded_in(folder) as embedded:
+        large_galleries.fill(
+            embedded.store, [(name, sample.entries()[0]) for name, sample in references.items()]
+        )
+        stream = embedded.engine.recognition(
+            Query(FALSE_POSITIVE_RATE, large_galleries.GALLERY), Streaming(continuous=True)
+        )
         for minute in range(STREAM_MINUTES):
             start = time.process_time()
             for number, chunk in enumerate(chunks):

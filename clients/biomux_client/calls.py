@@ -48,7 +48,7 @@ def enroll(
 ) -> Call[subjects.EnrollResponse]:
     """Options: replace, unless_known, request_id."""
     return Call(
-        "Enroll", subjects.EnrollRequest(config=_enrolment(subject, gallery, options), captures=captures)
+        "Enroll", subjects.EnrollRequest(config=_enrollment(subject, gallery, options), captures=captures)
     )
 
 
@@ -92,7 +92,7 @@ def stream_enroll(
 ) -> Stream[Interim | subjects.EnrollResponse]:
     """Yields hints, then the result. Options are those of `enroll`."""
     config = subjects.StreamingEnrollConfig(
-        enroll=_enrolment(subject, gallery, options), every_frame=every_frame
+        enroll=_enrollment(subject, gallery, options), every_frame=every_frame
     )
     return Stream("StreamingEnroll", subjects.StreamingEnrollRequest(config=config), source)
 
@@ -212,7 +212,7 @@ def _subject(gallery: str, subject: str) -> str:
     return f"{_gallery(gallery)}/subjects/{subject}"
 
 
-def _enrolment(subject: str, gallery: str, options: dict[str, Any]) -> subjects.EnrollConfig:
+def _enrollment(subject: str, gallery: str, options: dict[str, Any]) -> subjects.EnrollConfig:
     return subjects.EnrollConfig(
         gallery=_gallery(gallery), subject=subject, **{"request_id": uuid.uuid4().hex, **options}
     )

@@ -1,7 +1,7 @@
-// Enrols one file and streams others to be identified, with nothing but the protos.
+// Enrolls one file and streams others to be identified, with nothing but the protos.
 //
 //     npm install
-//     BIOMUX_API_KEY=... node identify.mjs face ada enrol.jpg probe.jpg [more.jpg ...]
+//     BIOMUX_API_KEY=... node identify.mjs face ada enroll.jpg probe.jpg [more.jpg ...]
 
 import { readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";

@@ -33,6 +33,14 @@ class NotConfigured(BiomuxError):
     """The request is sound, but the operator must change something first."""
 
 
+class Conflict(BiomuxError):
+    """The request is sound, but what is stored stands against it."""
+
+
+class Locked(BiomuxError):
+    """The subject failed too many verifications, and must be unlocked."""
+
+
 class Unavailable(BiomuxError):
     """Something that Biomux depends on is down. A retry may work."""
 
@@ -53,5 +61,17 @@ class TimedOut(BiomuxError):
     """The caller went silent."""
 
 
+class Cancelled(BiomuxError):
+    """The caller has gone."""
+
+    def __init__(self) -> None:
+        super().__init__("CANCELLED", "The call was broken off.")
+
+
 class Forbidden(BiomuxError):
     """The key is valid, but its role or its galleries don't allow the call."""
+
+
+def require(holds: bool, message: str) -> None:
+    if not holds:
+        raise InvalidRequest("BAD_ARGUMENT", f"Invalid request: {message}.")

@@ -12,11 +12,11 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from biomux.subprocess_server import running_server
+from biomux.serving.subprocess_server import running_server
 from biomux_client import Client, SourceError, captures
 from biomux_client.connection import MAX_MESSAGE_BYTES
+from tests.admin_cli import client_as, tried
 from tests.harness import decisions, drawn, eventually, outcome, refused, saved
-from tests.operating import client_as, tried
 from tests.shared import captures as sample
 
 SPARE_BYTES = 1 << 30

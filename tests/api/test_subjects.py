@@ -91,7 +91,7 @@ def test_a_retried_write_is_applied_once(client, gallery):
     assert ids(client, gallery) == ["a"]
 
 
-def test_simultaneous_enrolments_of_one_person_meet(client, gallery):
+def test_simultaneous_enrollments_of_one_person_meet(client, gallery):
     takes = [drawn(1, take) for take in range(6)]
     with ThreadPoolExecutor(6) as pool:
         results = list(

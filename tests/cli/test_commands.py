@@ -22,7 +22,7 @@ def run(server, gallery, tmp_path):
     return lambda *arguments: biomux(*arguments, "--gallery", gallery, server=server, cwd=tmp_path)
 
 
-def test_enrol_identify_verify_list_delete(run):
+def test_enroll_identify_verify_list_delete(run):
     assert run("enroll", "Zoë", "--iris", "left=1-0.png").out == "ENROLLED Zoë\n"
     matched, stranger = (run("identify", "--iris", file, "--json") for file in ("1-1.png", "2-1.png"))
     assert (

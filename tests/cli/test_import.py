@@ -3,8 +3,8 @@
 import pytest
 
 from biomux_client import CallError, Client
+from tests.admin_cli import cli
 from tests.harness import drawn
-from tests.operating import cli
 
 CLEAN = "subject,file,trait,position\nZoë,eyes/1.png,iris,left\n007,eyes/2.png,iris,\n"
 

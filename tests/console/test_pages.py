@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from biomux.subprocess_server import running_server
+from biomux.serving.subprocess_server import running_server
 from biomux_client import sources
 from tests import shared
+from tests.admin_cli import LIGHT, cli, new_key
 from tests.harness import drawn, face, people, saved
-from tests.operating import LIGHT, cli, new_key
 
 MARKUP = '<img src=x onerror="document.title=1"> & <b>100%</b>'
 PHONE = {"width": 360, "height": 740}
@@ -72,18 +72,18 @@ def speak(sensors):
             sound.writeframes(chunk.audio.data)
 
 
-def test_enrol_and_identify_by_camera_and_microphone(page, sensors, models, server, client, gallery):
+def test_enroll_and_identify_by_camera_and_microphone(page, sensors, models, server, client, gallery):
     verdict = page.locator("#verdict")
     film(sensors, "bbaf2n")
     speak(sensors)
     client.update_gallery(gallery, allow_voice_alone=True)
-    sign_in(page, server, gallery, "enrol")
-    page.get_by_label("Subject", exact=True).fill("talker")
+    sign_in(page, server, gallery, "enroll")
+    page.get_by_label("Subject", exact=True).press_sequentially("talker")
     page.get_by_label("Microphone").check()
     press(page, "Start")
     expect(page.locator("#stage rect")).to_be_visible()
     expect(page.locator("#meters")).to_contain_text("s of speech")
-    press(page, "Enrol")
+    press(page, "Enroll")
     expect(verdict).to_contain_text("Enrolledtalker")
     assert {each.trait for each in client.get_subject("talker", gallery=gallery).templates} == {
         "face",
@@ -103,11 +103,11 @@ def test_enrol_and_identify_by_camera_and_microphone(page, sensors, models, serv
 
 def test_an_empty_view_gets_a_hint_and_leaving_turns_the_camera_off(page, sensors, models, server, gallery):
     (sensors / "camera.mjpeg").write_bytes(saved(np.full((240, 320, 3), 128, np.uint8), "JPEG") * 2)
-    sign_in(page, server, gallery, "enrol")
+    sign_in(page, server, gallery, "enroll")
     page.get_by_label("Subject", exact=True).fill("nobody")
     page.keyboard.press("Enter")
     expect(page.locator("#hint")).to_contain_text("face")
-    expect(page.get_by_role("button", name="Enrol")).to_be_disabled()
+    expect(page.get_by_role("button", name="Enroll")).to_be_disabled()
     track = page.evaluate_handle("document.querySelector('video').srcObject.getTracks()[0]")
     go_to(page, "Subjects")
     expect(page.locator("#count")).to_have_text("Nobody is enrolled yet.")
@@ -117,14 +117,14 @@ def test_an_empty_view_gets_a_hint_and_leaving_turns_the_camera_off(page, sensor
 def test_dropped_files_show_each_traits_evidence(page, models, server, gallery):
     verdict = page.locator("#verdict")
     page.set_viewport_size(PHONE)
-    sign_in(page, server, gallery, "enrol")
+    sign_in(page, server, gallery, "enroll")
     page.get_by_label("Subject", exact=True).fill(MARKUP)
     drop(page, photo=face(0).file, iris=drawn(1).file, notes=b"not a picture")
-    press(page, "Enrol")
+    press(page, "Enroll")
     expect(verdict).to_contain_text("Not enrolled")
     expect(page.locator("#files li").last.locator(".bad")).not_to_be_empty()
     press(page, "Remove notes")
-    press(page, "Enrol")
+    press(page, "Enroll")
     expect(verdict.locator("h2")).to_have_text(MARKUP)
     drop(page, next=face(1).file)
     expect(page.locator("#files li")).to_have_count(1)

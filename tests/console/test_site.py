@@ -17,17 +17,17 @@ from aiohttp.test_utils import make_mocked_request
 from google.protobuf.json_format import MessageToDict
 from prometheus_client import CollectorRegistry, Histogram
 
+from biomux.api.http.origin_check import origin_check
 from biomux.console import site
-from biomux.console.fence import fence
 from biomux.console.status import latencies
 from biomux.errors import Forbidden, NotConfigured
+from biomux.serving.subprocess_server import running_server
 from biomux.settings import Settings
-from biomux.subprocess_server import running_server
 from biomux.telemetry.accuracy import DET_POINTS, TrialSet
-from tests.api.test_credentials import certificate
-from tests.api.test_roles import ADMIN, INTEGRATOR, SENSOR
+from tests.admin_cli import cli, new_key
 from tests.harness import drawn, eventually
-from tests.operating import cli, new_key
+from tests.security.test_credentials import certificate
+from tests.security.test_roles import ADMIN, INTEGRATOR, SENSOR
 
 
 def fetch(server, path, body=None, key=None, tls=None, **headers):
@@ -101,7 +101,7 @@ def test_a_sensors_stream_is_redacted_and_audited(server, client, gallery):
     assert {"StreamingIdentify", "MATCH", "127.0.0.1", "one"} <= set(logged.values())
 
 
-def test_an_abandoned_enrolment_stores_nothing(server, client, gallery):
+def test_an_abandoned_enrollment_stores_nothing(server, client, gallery):
     config = {"config": {"enroll": {"gallery": f"galleries/{gallery}", "subject": "one"}}}
     stream(server, "StreamingEnroll", config, {"capture": MessageToDict(drawn(1))}, abandon=True)
     logged = audited(server, "--gallery", gallery, "--action", "StreamingEnroll")
@@ -128,7 +128,7 @@ def test_the_names_in_the_certificate_are_the_consoles_own(tmp_path):
 
     def passes(host):
         request = make_mocked_request("GET", "/", {"Host": host})
-        return asyncio.run(fence(Settings(tls_cert=cert))(request, AsyncMock(return_value=True)))
+        return asyncio.run(origin_check(Settings(tls_cert=cert))(request, AsyncMock(return_value=True)))
 
     assert passes("a.door.example:8750")
     with pytest.raises(Forbidden):
@@ -194,7 +194,7 @@ def test_a_taken_port_is_an_error_only_if_it_was_asked_for(monkeypatch):
 
 
 def test_client_commands_import_no_web_server():
-    check = "import sys, biomux.cli.main, biomux.cli.operating; sys.exit('aiohttp' in sys.modules)"
+    check = "import sys, biomux.cli.main; sys.exit('aiohttp' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from biomux.sdk import hooks
-from biomux.subprocess_server import running_server
+from biomux.serving.subprocess_server import running_server
 from biomux_client import CallError, Client, captures
 from tests.engine import faulty_plugins as faults
 from tests.harness import biomux, drawn, eventually, health, iris, metrics, outcome, refused
@@ -112,7 +112,7 @@ def test_a_faulty_comparison_is_an_error_and_not_a_no_match(client, gallery):
         client.identify(moody(faults.NAN_SIMILARITY), gallery=gallery)
 
 
-def test_an_enrolment_past_its_deadline_stores_nothing(server, client, gallery):
+def test_an_enrollment_past_its_deadline_stores_nothing(server, client, gallery):
     done = sum(metrics(server, "biomux_stage_seconds_count", stage="extract:moody"))
     with (
         Client(server.address, server.key, timeout=0.2) as hasty,

@@ -10,8 +10,8 @@ import PIL.Image
 
 from biomux_client import sources
 from tests import shared
+from tests.admin_cli import new_key
 from tests.harness import biomux, drawn, people
-from tests.operating import new_key
 
 EXAMPLES = shared.ROOT / "examples"
 
@@ -75,7 +75,7 @@ def test_applicants_are_paired_by_either_trait_or_both(models, server, client, t
     assert not any("applicants" in each.name for each in client.list_galleries())
 
 
-def test_node_enrols_and_streams_with_the_protos_alone(server, gallery, tmp_path):
+def test_node_enrolls_and_streams_with_the_protos_alone(server, gallery, tmp_path):
     shared.require(
         (EXAMPLES / "node/node_modules").is_dir(), "the example's packages (run .ci/install-tools)"
     )

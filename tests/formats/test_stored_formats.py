@@ -10,9 +10,9 @@ import sys
 import pytest
 
 from benchmarks import services
-from biomux.engine.plugins import Plugins
+from biomux.engine.plugins.registry import Plugins
 from biomux.sdk.recipes import Recipe
-from biomux.subprocess_server import running_server
+from biomux.serving.subprocess_server import running_server
 from biomux_client import Client, captures
 from tests.harness import biomux, outcome, people
 from tests.shared import ROOT

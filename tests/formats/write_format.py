@@ -14,8 +14,8 @@ from pathlib import Path
 import PIL.Image
 
 from benchmarks import services
-from biomux.engine.plugins import Plugins
-from biomux.subprocess_server import running_server
+from biomux.engine.plugins.registry import Plugins
+from biomux.serving.subprocess_server import running_server
 from biomux.training.recipe_files import read_recipe, recipe_files
 from biomux_client import captures
 from biomux_plugins.finger_knuckle import KnuckleExtractor

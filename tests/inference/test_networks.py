@@ -28,7 +28,7 @@ def test_detection_agrees_with_opencv(models):
     oracle = cv2.FaceDetectorYN.create(str(models / DETECTOR.file), "", (224, 224), 0.8)
     for person in range(10):
         pixels = np.ascontiguousarray(face_pixels(person)[13:237, 13:237])
-        ours = detect_at(samples.system().toolkit.models.get(DETECTOR.name), pixels, 224)
+        ours = detect_at(samples.components().models.get(DETECTOR.name), pixels, 224)
         for row in oracle.detect(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1]:
             same = max(ours, key=lambda face: face.box.overlap(Box(*row[:4])))
             assert same.confidence == pytest.approx(row[14], abs=1e-3)
@@ -46,7 +46,7 @@ def test_voice_embeddings_agree_with_sherpa_onnx(models):
         stream.accept_waveform(audio.rate, audio.samples)
         stream.input_finished()
         frames = filterbanks(audio)
-        (ours,) = samples.system().toolkit.models.get("voice_embedder")((frames - frames.mean(axis=0))[None])
+        (ours,) = samples.components().models.get("voice_embedder")((frames - frames.mean(axis=0))[None])
         assert unit(ours) @ unit(np.array(oracle.compute(stream))) > 0.999
 
 

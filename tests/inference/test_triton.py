@@ -7,7 +7,7 @@ from tritonclient.grpc import InferenceServerClient
 
 from benchmarks import services
 from benchmarks.suite.accuracy import search_lfw, stream_grid
-from biomux.subprocess_server import running_server
+from biomux.serving.subprocess_server import running_server
 from tests.harness import eventually, face, health, outcome, refused, voice
 from tests.shared import captures as sample
 

@@ -13,10 +13,10 @@ from benchmarks.samples import ROOT
 from biomux.evaluation.datasets import Item
 from biomux.sdk import Array, Examples, Optimiser, Training
 from biomux.training.fitting import Fitted
-from biomux_plugins.recipes.networks.tuning import Rehearsal
-from biomux_plugins.recipes.parts.ensemble import Ensemble
-from biomux_plugins.recipes.parts.manta_rays import MantaRays, SelfImprovedMantaRays
-from biomux_plugins.recipes.parts.rival_optimisers import BaldEagles, Coots, HenryGas
+from biomux_plugins.recipes.networks.tuning import ValidationSplit
+from biomux_plugins.recipes.parts.learners.ensemble import Ensemble
+from biomux_plugins.recipes.parts.optimisers.manta_rays import MantaRays, SelfImprovedMantaRays
+from biomux_plugins.recipes.parts.optimisers.rivals import BaldEagles, Coots, HenryGas
 
 PLOT = Path("docs/recipes/oembas-convergence.svg")
 SEEDS = 20
@@ -35,7 +35,7 @@ def convergence(fitted: Fitted, items: Sequence[Item]) -> dict[str, Any]:
     values, ensemble = outputs(fitted, items, until=-1), Ensemble()
     labels = np.unique([items[at].subject for at in values], return_inverse=True)[1]
     training = Training(0, Path(scratch().name, "convergence"))
-    cost = Rehearsal(Examples(list(values.values()), labels), training).weighing_cost(ensemble)
+    cost = ValidationSplit(Examples(list(values.values()), labels), training).weighing_cost(ensemble)
     courses = {
         each.name: np.array([_course(each, cost, len(ensemble.piece_names), seed) for seed in range(SEEDS)])
         for each in OPTIMISERS

@@ -6,7 +6,7 @@ from benchmarks.papers.common.fitting import Document, outputs
 from benchmarks.papers.common.people import People, Split
 from benchmarks.samples import DATA
 from biomux.evaluation.datasets import items_of
-from biomux.folders import Folder, read_folder
+from biomux.media.folders import Folder, read_folder
 from biomux.sdk import Array, Classifier
 from biomux.sdk.recipes import slot_of
 from biomux.training.fitting import Fitted
@@ -41,7 +41,7 @@ def faces_with_irises() -> People:
 
 def classifier_scores(fitted: Fitted, split: Split) -> Array:
     """Tests x people, with each test's own person on the diagonal. An unusable test scores NaN."""
-    classifier, state = fitted.recipe.fusion.steps[-1], fitted.workshop.state(fitted.fusion[-1])
+    classifier, state = fitted.recipe.fusion.steps[-1], fitted.runner.state(fitted.fusion[-1])
     assert isinstance(classifier, Classifier)
     names = [next(iter(person.values())) for person in fitted.people]
     order, scores = (

@@ -15,7 +15,7 @@ from biomux.sdk.recipes import Recipe, slot_of
 from biomux.training.fitting import Fitted, fit_recipe
 from biomux.training.people import Folders
 from biomux.training.recipe_files import read_recipe
-from biomux.training.workshop import Workshop
+from biomux.training.step_runner import StepRunner
 
 Document = dict[str, Any]
 """A recipe as its TOML file reads, free to be changed."""
@@ -29,22 +29,22 @@ def scratch() -> tempfile.TemporaryDirectory[str]:
 
 
 @cache
-def _workshop(landmarks: Path | None) -> Workshop:
-    return Workshop(Path(scratch().name), landmarks=landmarks, cache=OUTPUTS)
+def _workshop(landmarks: Path | None) -> StepRunner:
+    return StepRunner(Path(scratch().name), landmarks=landmarks, cache=OUTPUTS)
 
 
 @cache
 def _parts() -> Parts:
-    return samples.system().toolkit.plugins.parts()
+    return samples.components().plugins.parts()
 
 
 def document(name: str) -> Document:
-    return read_recipe(samples.system().toolkit.plugins, name).written()
+    return read_recipe(samples.components().plugins, name).written()
 
 
 def fit(recipe: Document, folders: Folders, seed: int, landmarks: Path | None = None) -> Fitted:
-    workshop = _workshop(landmarks)
-    return fit_recipe(Recipe.read(recipe, _parts()), folders, workshop, seed)
+    runner = _workshop(landmarks)
+    return fit_recipe(Recipe.read(recipe, _parts()), folders, runner, seed)
 
 
 def outputs(

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.samples import DATA
 from biomux.evaluation.datasets import Item, items_of
-from biomux.folders import Folder, read_folder
+from biomux.media.folders import Folder, read_folder
 from biomux.sdk.recipes import slot_of
 from biomux.training.people import Folders, only
 

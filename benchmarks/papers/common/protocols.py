@@ -11,15 +11,14 @@ from scipy.stats import sem, t
 from benchmarks import samples
 from benchmarks.papers.common.fitting import Document, fit, keys, outputs
 from benchmarks.papers.common.people import People, Split
-from biomux.engine.feedback import FUSED
+from biomux.engine.matching.comparison import FUSED, compare_with
 from biomux.engine.requests import Capture
-from biomux.engine.weighing import weigh
 from biomux.evaluation.datasets import Item, trial_masks
 from biomux.evaluation.figures import Searches
 from biomux.evaluation.scoring import Acquired, Scored, acquire, as_trials, score
 from biomux.evidence.rates import equal_error_rate
-from biomux.gallery.values import Subject
 from biomux.sdk import Array, Classifier, Slot, unit
+from biomux.storage.values import Subject
 from biomux.training.fitting import Fitted
 
 Figures = dict[str, float]
@@ -47,7 +46,7 @@ def recipe_scores(fitted: Fitted, items: Sequence[Item], trait: str = "") -> Arr
 
 
 def default_scores(items: Sequence[Item]) -> Array:
-    return score(samples.system(), items, _default_takes(items)).fused
+    return score(samples.pipeline(), items, _default_takes(items)).fused
 
 
 def trials(scores: Array, items: Sequence[Item]) -> tuple[Array, Array]:
@@ -82,7 +81,7 @@ def closed_recipe(fitted: Fitted, split: Split) -> Figures:
     """If the recipe ends with a classifier, that identifies."""
     figures, last = closed_figures(closed_scores(fitted, split)), fitted.recipe.fusion.steps[-1]
     if isinstance(last, Classifier):
-        state = fitted.workshop.state(fitted.fusion[-1])
+        state = fitted.runner.state(fitted.fusion[-1])
         right = [
             split.tests[at].subject in fitted.people[int(last.scores(value, state).argmax())].values()
             for at, value in outputs(fitted, split.tests, until=-1).items()
@@ -104,7 +103,7 @@ def closed_default(split: Split) -> Figures:
         for test in split.tests
     ]
     scores = [
-        weigh(samples.system(), take, subjects).fused if take else np.full(len(subjects), np.nan)
+        compare_with(samples.pipeline(), take, subjects).fused if take else np.full(len(subjects), np.nan)
         for take, _ in _default_takes(split.tests)
     ]
     return closed_figures(np.array(scores))
@@ -150,4 +149,4 @@ def _default_takes(items: Sequence[Item]) -> list[Acquired]:
 
 @cache
 def _acquired(files: tuple[tuple[Slot, Path], ...]) -> Acquired:
-    return acquire(samples.system(), [Capture(trait, path.read_bytes(), at) for (trait, at), path in files])
+    return acquire(samples.pipeline(), [Capture(trait, path.read_bytes(), at) for (trait, at), path in files])

@@ -55,9 +55,9 @@ class Gallery(_message.Message):
     subject_count: _builtins.int
     """Output only."""
     revision: _builtins.int
-    """Output only: rises with every enrolment and deletion."""
+    """Output only: rises with every enrollment and deletion."""
     expire_days: _builtins.float
-    """Erases a subject this many days after their latest enrolment. Defaults to never."""
+    """Erases a subject this many days after their latest enrollment. Defaults to never."""
     skip_lockout: _builtins.bool
     """Counts no failed verifications, as measuring error rates needs."""
     slow_after_failures: _builtins.int

@@ -121,13 +121,15 @@ class StreamOptions(_message.Message):
     REQUIRE_BLINK_FIELD_NUMBER: _builtins.int
     DECIDE_AT_END_FIELD_NUMBER: _builtins.int
     continuous: _builtins.bool
-    """Keeps the stream open, with one decision for each visit. The stated rate then holds per visit."""
+    """Keeps the stream open, with one decision for each person who comes into view (a track). The stated rate
+    then holds per track.
+    """
     every_frame: _builtins.bool
     """For a recording: slows the sender down, where a live stream would skip to the newest frame."""
     window_seconds: _builtins.float
     """How long after a person appears the server stops waiting for a match. At most 60. Defaults to 5."""
     require_blink: _builtins.bool
-    """No match is given until the face has blinked, and a visit that ends without a blink is SPOOF (NO_BLINK).
+    """No match is given until the face has blinked, and a track that ends without a blink is SPOOF (NO_BLINK).
     The gallery's face extractor must measure the eye aspect ratio, or the stream fails with BLINK_NOT_MEASURED.
     """
     decide_at_end: _builtins.bool
@@ -281,7 +283,7 @@ class CompareRequest(_message.Message):
     """Adds each trait's share, and the missing traits, to the candidate."""
     @_builtins.property
     def references(self) -> _containers.RepeatedCompositeFieldContainer[_captures_pb2.Capture]:
-        """At least one. They must be fit to enrol."""
+        """At least one. They must be fit to enroll."""
 
     @_builtins.property
     def probes(self) -> _containers.RepeatedCompositeFieldContainer[_captures_pb2.Capture]:

@@ -202,14 +202,14 @@ class ExportedSubject(_message.Message):
 
     NAME_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
-    ENROL_TIME_FIELD_NUMBER: _builtins.int
+    ENROLL_TIME_FIELD_NUMBER: _builtins.int
     TEMPLATES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The subject's id."""
     create_time: _builtins.float
-    """The first enrolment, in seconds since 1970."""
-    enrol_time: _builtins.float
-    """The latest enrolment, in seconds since 1970."""
+    """The first enrollment, in seconds since 1970."""
+    enroll_time: _builtins.float
+    """The latest enrollment, in seconds since 1970."""
     @_builtins.property
     def templates(self) -> Global___StoredTemplates:
         """All that the subject has."""
@@ -219,12 +219,12 @@ class ExportedSubject(_message.Message):
         *,
         name: _builtins.str = ...,
         create_time: _builtins.float = ...,
-        enrol_time: _builtins.float = ...,
+        enroll_time: _builtins.float = ...,
         templates: Global___StoredTemplates | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["templates", b"templates"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "enrol_time", b"enrol_time", "name", b"name", "templates", b"templates"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "enroll_time", b"enroll_time", "name", b"name", "templates", b"templates"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -38,7 +38,7 @@ class _EnrollOutcomeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EnrollO
     """With `unless_known`: nothing was stored, as `subject` is the same person."""
 
 class EnrollOutcome(_EnrollOutcome, metaclass=_EnrollOutcomeEnumTypeWrapper):
-    """What became of an enrolment."""
+    """What became of an enrollment."""
 
 ENROLL_OUTCOME_UNSPECIFIED: EnrollOutcome.ValueType  # 0
 """Never sent."""
@@ -122,7 +122,7 @@ class TemplateInfo(_message.Message):
     quality: _builtins.float
     """From 0 to 1."""
     outdated: _builtins.bool
-    """The server now extracts this trait into another space, so the subject must enrol it again."""
+    """The server now extracts this trait into another space, so the subject must enroll it again."""
     def __init__(
         self,
         *,
@@ -142,7 +142,7 @@ Global___TemplateInfo: _TypeAlias = TemplateInfo  # noqa: Y015
 
 @_typing.final
 class EnrollConfig(_message.Message):
-    """The settings of an enrolment."""
+    """The settings of an enrollment."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -156,7 +156,7 @@ class EnrollConfig(_message.Message):
     subject: _builtins.str
     """Required: up to 256 characters of any script, with no control characters and no space at either end."""
     request_id: _builtins.str
-    """Unique, such as a UUID. For a day, an enrolment sent again with it is not applied again."""
+    """Unique, such as a UUID. For a day, an enrollment sent again with it is not applied again."""
     replace: _builtins.bool
     """Drops the subject's templates of the traits and positions sent. Otherwise the new must match them."""
     unless_known: _builtins.bool
@@ -210,7 +210,7 @@ Global___EnrollRequest: _TypeAlias = EnrollRequest  # noqa: Y015
 
 @_typing.final
 class EnrollResponse(_message.Message):
-    """The result of an enrolment."""
+    """The result of an enrollment."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -260,7 +260,7 @@ class StreamingEnrollConfig(_message.Message):
     """For a recording: slows the sender down, where a live stream would skip to the newest frame."""
     @_builtins.property
     def enroll(self) -> Global___EnrollConfig:
-        """The settings of the enrolment."""
+        """The settings of the enrollment."""
 
     def __init__(
         self,

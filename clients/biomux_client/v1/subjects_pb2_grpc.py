@@ -95,7 +95,7 @@ class SubjectServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def StreamingEnroll(self, request_iterator, context):
-        """Enrols the best of a stream's frames and audio, once the sender closes it.
+        """Enrolls the best of a stream's frames and audio, once the sender closes it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

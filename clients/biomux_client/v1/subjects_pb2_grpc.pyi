@@ -37,7 +37,7 @@ class SubjectServiceStub:
     Enroll: _grpc.UnaryUnaryMultiCallable[_subjects_pb2.EnrollRequest, _subjects_pb2.EnrollResponse]
     """Adds a subject, or templates to a subject. One unusable capture stores nothing."""
     StreamingEnroll: _grpc.StreamStreamMultiCallable[_subjects_pb2.StreamingEnrollRequest, _subjects_pb2.StreamingEnrollResponse]
-    """Enrols the best of a stream's frames and audio, once the sender closes it."""
+    """Enrolls the best of a stream's frames and audio, once the sender closes it."""
     GetSubject: _grpc.UnaryUnaryMultiCallable[_subjects_pb2.GetSubjectRequest, _subjects_pb2.Subject]
     """Reads a subject."""
     ListSubjects: _grpc.UnaryUnaryMultiCallable[_subjects_pb2.ListSubjectsRequest, _subjects_pb2.ListSubjectsResponse]
@@ -61,7 +61,7 @@ class SubjectServiceAsyncStub(SubjectServiceStub):
     Enroll: _aio.UnaryUnaryMultiCallable[_subjects_pb2.EnrollRequest, _subjects_pb2.EnrollResponse]  # type: ignore[assignment]
     """Adds a subject, or templates to a subject. One unusable capture stores nothing."""
     StreamingEnroll: _aio.StreamStreamMultiCallable[_subjects_pb2.StreamingEnrollRequest, _subjects_pb2.StreamingEnrollResponse]  # type: ignore[assignment]
-    """Enrols the best of a stream's frames and audio, once the sender closes it."""
+    """Enrolls the best of a stream's frames and audio, once the sender closes it."""
     GetSubject: _aio.UnaryUnaryMultiCallable[_subjects_pb2.GetSubjectRequest, _subjects_pb2.Subject]  # type: ignore[assignment]
     """Reads a subject."""
     ListSubjects: _aio.UnaryUnaryMultiCallable[_subjects_pb2.ListSubjectsRequest, _subjects_pb2.ListSubjectsResponse]  # type: ignore[assignment]
@@ -94,7 +94,7 @@ class SubjectServiceServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _MaybeAsyncIterator[_subjects_pb2.StreamingEnrollRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_subjects_pb2.StreamingEnrollResponse], _abc.AsyncIterator[_subjects_pb2.StreamingEnrollResponse]]:
-        """Enrols the best of a stream's frames and audio, once the sender closes it."""
+        """Enrolls the best of a stream's frames and audio, once the sender closes it."""
 
     @_abc_1.abstractmethod
     def GetSubject(

@@ -3,10 +3,10 @@
 from importlib.resources import files
 
 from biomux.sdk import Image, Template, curves_from_json
-from biomux_plugins.descriptors.line_codes import SpectrumKey
-from biomux_plugins.descriptors.line_extractor import LineExtractor
-from biomux_plugins.descriptors.noise import denoised
-from biomux_plugins.descriptors.skin import SkinLimits, aspect, check_frame, wrong_trait
+from biomux_plugins.common.line_codes import SpectrumKey
+from biomux_plugins.common.line_extractor import LineExtractor
+from biomux_plugins.common.noise import denoised
+from biomux_plugins.common.skin import SkinLimits, aspect, check_frame, wrong_trait
 from biomux_plugins.finger_knuckle.region import REGION_SIZE, knuckle_region
 from biomux_plugins.finger_knuckle.synthetic import synthetic_knuckle
 

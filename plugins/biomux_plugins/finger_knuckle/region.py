@@ -1,7 +1,7 @@
 """Brings a cropped knuckle to one size."""
 
 from biomux.sdk import Array
-from biomux_plugins.descriptors.skin import landscape, resized
+from biomux_plugins.common.skin import landscape, resized
 
 REGION_SIZE = (208, 96)
 _RIM = 0.01  # of the height: cropping tools leave a dark line there

@@ -3,7 +3,7 @@
 import numpy as np
 
 from biomux.sdk import Image
-from biomux_plugins.descriptors.line_drawing import lined_skin, photographed
+from biomux_plugins.common.line_drawing import lined_skin, photographed
 
 
 def synthetic_knuckle(person: int, take: int) -> Image:

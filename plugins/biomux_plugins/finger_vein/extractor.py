@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 
 from biomux.sdk import Array, Image, Template, curves_from_json, show
-from biomux_plugins.descriptors.line_codes import SpectrumKey
-from biomux_plugins.descriptors.line_extractor import LineExtractor
-from biomux_plugins.descriptors.noise import denoised
-from biomux_plugins.descriptors.skin import SkinLimits, check_frame, landscape, resized, wrong_trait
+from biomux_plugins.common.line_codes import SpectrumKey
+from biomux_plugins.common.line_extractor import LineExtractor
+from biomux_plugins.common.noise import denoised
+from biomux_plugins.common.skin import SkinLimits, check_frame, landscape, resized, wrong_trait
 from biomux_plugins.finger_vein.region import SCAN_SIZE, SHEET_SIZE, finger_outline, unrolled
 from biomux_plugins.finger_vein.synthetic import synthetic_finger
 

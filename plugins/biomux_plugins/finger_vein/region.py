@@ -6,7 +6,7 @@ from numba import njit
 from scipy.ndimage import maximum_filter1d
 
 from biomux.sdk import Array
-from biomux_plugins.descriptors.skin import log_brightness
+from biomux_plugins.common.skin import log_brightness
 
 SCAN_SIZE = (320, 240)
 """The width and height at which the outline is sought."""

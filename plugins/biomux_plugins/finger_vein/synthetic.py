@@ -3,8 +3,8 @@
 import numpy as np
 
 from biomux.sdk import Image
-from biomux_plugins.descriptors.line_drawing import lined_skin, photographed
-from biomux_plugins.descriptors.skin import blur
+from biomux_plugins.common.line_drawing import lined_skin, photographed
+from biomux_plugins.common.skin import blur
 from biomux_plugins.finger_vein.region import SCAN_SIZE
 
 

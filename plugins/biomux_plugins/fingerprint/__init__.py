@@ -5,12 +5,13 @@ from importlib.resources import files
 from typing import Any
 
 from biomux.sdk import Array, Extractor, Image, Template, curves_from_json, hookimpl
-from biomux_plugins.fingerprint import quality, records, screening
-from biomux_plugins.fingerprint.extraction import read_print
-from biomux_plugins.fingerprint.key import search_key
-from biomux_plugins.fingerprint.layout import pack, unpack
-from biomux_plugins.fingerprint.matching import similarities
-from biomux_plugins.fingerprint.prints import Print
+from biomux_plugins.fingerprint import quality, records
+from biomux_plugins.fingerprint.extraction import screening
+from biomux_plugins.fingerprint.extraction.prints import Print
+from biomux_plugins.fingerprint.extraction.reading import read_print
+from biomux_plugins.fingerprint.matching.key import search_key
+from biomux_plugins.fingerprint.matching.layout import pack, unpack
+from biomux_plugins.fingerprint.matching.similarity import similarities
 from biomux_plugins.fingerprint.synthetic import synthetic_print
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from biomux.sdk import Hint
-from biomux_plugins.fingerprint.prints import CELL, Print
+from biomux_plugins.fingerprint.extraction.prints import CELL, Print
 
 _AMPLE_RELIABILITY = 14.0
 _SMALL_AREA = 190**2

@@ -8,10 +8,10 @@ import struct
 import numpy as np
 
 from biomux.sdk import Array, InvalidRequest, Unusable
-from biomux_plugins.fingerprint.minutiae import BIFURCATION, Minutiae
-from biomux_plugins.fingerprint.prints import Print, print_of_minutiae
-from biomux_plugins.fingerprint.resolution import STANDARD_DPI
-from biomux_plugins.fingerprint.screening import require_minutiae
+from biomux_plugins.fingerprint.extraction.minutiae import BIFURCATION, Minutiae
+from biomux_plugins.fingerprint.extraction.prints import Print, print_of_minutiae
+from biomux_plugins.fingerprint.extraction.resolution import STANDARD_DPI
+from biomux_plugins.fingerprint.extraction.screening import require_minutiae
 
 ISO, ANSI = "iso-19794-2", "ansi-378"
 MAGIC = b"FMR\0"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from biomux.sdk import Image
-from biomux_plugins.fingerprint.resolution import STANDARD_DPI, TYPICAL_PERIOD
+from biomux_plugins.fingerprint.extraction.resolution import STANDARD_DPI, TYPICAL_PERIOD
 
 _HEIGHT, _WIDTH = 360, 300
 _MINUTIAE = 50

@@ -6,7 +6,7 @@ from importlib.resources import files
 import numpy as np
 
 from biomux.sdk import Array, Extractor, Image, Template, Unusable, curves_from_json, show
-from biomux_plugins.descriptors.noise import despeckled
+from biomux_plugins.common.noise import despeckled
 from biomux_plugins.iris.checks import NO_EYE, check_eye, check_picture, hints_for, quality_of
 from biomux_plugins.iris.codes import COLUMNS, phase_code, redundancy, search_key, signs_of, texture_of
 from biomux_plugins.iris.eye import find_eye, outlined, rubber_sheet

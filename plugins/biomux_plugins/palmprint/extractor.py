@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 
 from biomux.sdk import Array, Image, Template, curves_from_json, show
-from biomux_plugins.descriptors.line_codes import SpectrumKey
-from biomux_plugins.descriptors.line_extractor import LineExtractor
-from biomux_plugins.descriptors.noise import denoised
-from biomux_plugins.descriptors.skin import SkinLimits, Texture, aspect, check_frame, resized, wrong_trait
+from biomux_plugins.common.line_codes import SpectrumKey
+from biomux_plugins.common.line_extractor import LineExtractor
+from biomux_plugins.common.noise import denoised
+from biomux_plugins.common.skin import SkinLimits, Texture, aspect, check_frame, resized, wrong_trait
 from biomux_plugins.palmprint.region import SIDE, hand_valleys, palm_square
 from biomux_plugins.palmprint.synthetic import synthetic_hand
 

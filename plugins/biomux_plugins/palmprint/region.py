@@ -5,7 +5,7 @@ import numpy as np
 from scipy.ndimage import minimum_filter1d
 
 from biomux.sdk import Array, show
-from biomux_plugins.descriptors.skin import slopes
+from biomux_plugins.common.skin import slopes
 
 SIDE = 128
 # From the background (0) to Otsu's threshold (1). Low first: fingers are lit less well than the palm.

@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from biomux.sdk import Image
-from biomux_plugins.descriptors.line_drawing import lined_skin, photographed
-from biomux_plugins.descriptors.skin import blur
+from biomux_plugins.common.line_drawing import lined_skin, photographed
+from biomux_plugins.common.skin import blur
 
 _SIZE = (300, 360)
 _PALM = ((60, 140), (240, 330))

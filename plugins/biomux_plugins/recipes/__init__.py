@@ -6,21 +6,18 @@ from importlib import import_module
 from pathlib import Path
 
 from biomux.sdk import FeatureFuser, Models, ModelSpec, Part, Parts, hookimpl
-from biomux.sdk.bundles import MANIFEST, Manifest
+from biomux.sdk.bundles import MANIFEST, BundleManifest
 from biomux_plugins.recipes.serving import open_bundle
-
-_PACKAGES_OF_PARTS = ("descriptors", "selection", "fusion", "recipes.parts")
 
 
 @hookimpl
 def biomux_parts() -> Iterator[type[Part]]:
-    """Every part with a name of its own, in any module of those packages."""
-    for name in _PACKAGES_OF_PARTS:
-        package = import_module(f"biomux_plugins.{name}")
-        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
-            for found in vars(import_module(module.name)).values():
-                if isinstance(found, type) and issubclass(found, Part) and "name" in vars(found):
-                    yield found
+    """Every part with a name of its own, in any module under `parts/`."""
+    package = import_module(f"{__name__}.parts")
+    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        for found in vars(import_module(module.name)).values():
+            if isinstance(found, type) and issubclass(found, Part) and "name" in vars(found):
+                yield found
 
 
 @hookimpl
@@ -32,7 +29,7 @@ def biomux_recipes() -> list[Path]:
 def biomux_bundle_models(folder: Path) -> list[ModelSpec] | None:
     if not (folder / MANIFEST).is_file():
         return None
-    records = Manifest.read(folder).records
+    records = BundleManifest.read(folder).records
     return list(dict.fromkeys(spec for record in records for spec in record.specs(folder).values()))
 
 

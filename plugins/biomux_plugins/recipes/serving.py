@@ -2,19 +2,41 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from biomux.sdk import Array, Curve, Extractor, FeatureFuser, Models, Parts, Slot, Template, Unusable, unit
-from biomux.sdk.bundles import Manifest, reading_bundle, stages_of
+from biomux.sdk import (
+    Array,
+    Curve,
+    Extractor,
+    FeatureFuser,
+    Hint,
+    Models,
+    Parts,
+    Slot,
+    Template,
+    Unusable,
+    unit,
+)
+from biomux.sdk.bundles import BundleManifest, reading_bundle, stages_of
 from biomux.sdk.recipes import Recipe, Stage, run_stages, slot_of
 from biomux_plugins.recipes.explaining import integrated_gradients
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _ChainOutput(Template):
+    """Carries a capture's values to `join`, by trait. It is never stored."""
+
+    values: Mapping[str, Array]
+    refusals: Mapping[str, Hint]
+    """Of the traits that the capture could not stand in for. They matter only if those are not sent."""
+
+
 def open_bundle(folder: Path, models: Models, parts: Parts) -> FeatureFuser:
-    manifest = Manifest.read(folder)
+    manifest = BundleManifest.read(folder)
     with reading_bundle(folder):
         recipe = Recipe.read(manifest.recipe, parts)
         space = f"{recipe.name}/{manifest.digest}"
@@ -37,32 +59,27 @@ def _extractor(
     trait = slot_of(name).trait
 
     class ChainExtractor(Extractor[Any]):
-        """Its templates only carry a trait's values to `join`."""
-
         medium = stages[0].step.medium
 
         def split(self, capture: Any) -> Sequence[Any]:
             return stages[0].step.split(capture, stages[0].state)
 
         def extract(self, capture: Any) -> Template:
-            values, quality, measures = run_stages(stages, capture)
-            key = unit(np.append(values, 1e-6))  # a unit vector even of zeros
-            carried = {name: np.asarray(values, np.float32)} | {
-                other: _attempt(chain, capture) for other, chain in others.items()
-            }
-            return Template(key, quality, _packed(carried), measures=measures)
+            output, quality, measures = run_stages(stages, capture)
+            key = unit(np.append(output, 1e-6))  # a unit vector even of zeros
+            values, refusals = {name: np.asarray(output, np.float32)}, {}
+            for other, chain in others.items():
+                try:
+                    values[other] = np.asarray(run_stages(chain, capture).value, np.float32)
+                except Unusable as refusal:
+                    refusals[other] = Hint(refusal.reason, refusal.message)
+            return _ChainOutput(
+                key, quality, values[name].tobytes(), measures=measures, values=values, refusals=refusals
+            )
 
     extractor = ChainExtractor(models)
     extractor.trait, extractor.space, extractor.curves = trait, f"{space}/{trait}", {}
     return extractor
-
-
-def _attempt(stages: Sequence[Stage], capture: Any) -> Array:
-    """The values, or a refusal's reason and message, which matter only if the trait is not sent on its own."""
-    try:
-        return np.asarray(run_stages(stages, capture).value, np.float32)
-    except Unusable as refusal:
-        return np.array([refusal.reason, refusal.message])
 
 
 class RecipeFuser(FeatureFuser):
@@ -86,9 +103,10 @@ class RecipeFuser(FeatureFuser):
         values = {}
         for name, slot in self._slots.items():
             carrier = templates.get(slot) or templates[self._slots[self._stand_ins[name]]]
-            values[name] = _unpacked(carrier.features)[name]
-            if values[name].dtype.kind == "U":
-                raise Unusable(*values[name].tolist())
+            assert isinstance(carrier, _ChainOutput)
+            if name in carrier.refusals:
+                raise Unusable(*carrier.refusals[name])
+            values[name] = carrier.values[name]
         return Template(
             unit(run_stages(self._stages, values).value),
             float(np.mean([template.quality for template in templates.values()])),

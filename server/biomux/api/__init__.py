@@ -1,1 +1,1 @@
-"""gRPC servicers and interceptors. They only translate."""
+"""Translates between the protos and the engine. `grpc/` and `http/` share the rest."""

@@ -13,7 +13,7 @@ from biomux.engine.requests import Capture
 from biomux.errors import InvalidRequest, Unusable
 from biomux.media.audio import raw_audio
 from biomux.media.images import raw_image
-from biomux.sdk import Audio, Box, Image
+from biomux.sdk import Audio, Box, Hint, Image
 from biomux_client.v1 import captures_pb2
 
 M = TypeVar("M", bound=Message)
@@ -76,6 +76,8 @@ def _plain(value: Any) -> Any:
         return value
     if hasattr(value, "__dataclass_fields__"):
         return {name: item if type(item) in _SCALARS else _plain(item) for name, item in vars(value).items()}
+    if isinstance(value, Hint):
+        return {"reason_code": value.reason, "reason": value.message}
     if isinstance(value, Box):
         return value._asdict()
     if isinstance(value, list | tuple):

@@ -1,4 +1,4 @@
-"""Drives an enrolment or a recognition from a unary request or from a stream."""
+"""Drives an enrollment or a recognition from a unary request or from a stream."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
@@ -7,10 +7,10 @@ from typing import Any, Protocol
 
 from google.protobuf.message import Message
 
+from biomux.api.guard import Write
 from biomux.api.inbox import Inbox
-from biomux.api.interceptor import Context
+from biomux.api.job_queue import JobQueue
 from biomux.api.messages import check_count, to_capture
-from biomux.api.threads import Threads
 from biomux.engine.requests import Capture
 from biomux.engine.results import Interim
 from biomux.errors import InvalidRequest, TimedOut
@@ -32,7 +32,7 @@ class Session(Protocol):
 
 @dataclass(frozen=True)
 class Sessions:
-    threads: Threads
+    jobs: JobQueue
     idle_seconds: float
     takes_frames: Callable[[str], bool]
 
@@ -46,12 +46,12 @@ class Sessions:
             session = start()
             for capture in captures:
                 session.feed(to_capture(capture))
-                if abandoned:  # so that a cancelled enrolment stores nothing
+                if abandoned:  # so that a cancelled enrollment stores nothing
                     return []
             return counted(operation, session.finish())
 
         try:
-            return await self.threads.run(run)
+            return await self.jobs.run(run)
         finally:
             abandoned = True
 
@@ -65,7 +65,7 @@ class Sessions:
         self,
         operation: str,
         requests: AsyncIterator[Any],
-        context: Context,
+        write: Write,
         start: Callable[[], Session],
         respond: Callable[[Any], Message],
         *,
@@ -79,7 +79,7 @@ class Sessions:
             events = session.finish() if captures is None else session.look()
             return [respond(event) for event in counted(operation, events)]
 
-        session, inbox = await self.threads.run(start), Inbox(every_frame=every_frame)
+        session, inbox = await self.jobs.run(start), Inbox(every_frame=every_frame)
         reader = asyncio.create_task(self._read(requests, inbox))
         try:
             with OPEN_STREAMS.track_inprogress():
@@ -87,11 +87,11 @@ class Sessions:
                     captures = await inbox.take(None if every_frame else TICK_SECONDS)
                     if captures is None:
                         # A cancelled stream reads as ended too. A write tells them apart before anything is stored.
-                        await self._in_time(context.write(respond(Interim([]))))
-                    responses = await self.threads.run(step, session, captures)
+                        await self._in_time(write(respond(Interim([]))))
+                    responses = await self.jobs.run(step, session, captures)
                     inbox.raise_failure()
                     for response in responses:
-                        await self._in_time(context.write(response))
+                        await self._in_time(write(response))
                     if captures is None:
                         return
         finally:

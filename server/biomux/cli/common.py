@@ -21,7 +21,7 @@ from biomux_client import CallError, Client, SourceError
 from biomux_client.connection import DEFAULT_ADDRESS
 
 if TYPE_CHECKING:
-    from biomux.gallery.database import Database
+    from biomux.storage.sql.database import Database
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -75,7 +75,7 @@ class Run:
                 raise
 
     def database(self) -> "closing[Database]":
-        from biomux.gallery.database import Database
+        from biomux.storage.sql.database import Database
 
         return closing(Database(self.settings))
 

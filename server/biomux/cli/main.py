@@ -2,31 +2,20 @@
 
 import click
 
-from biomux.cli import (
-    demo,
-    duplicates,
-    galleries,
-    importing,
-    keys,
-    measuring,
-    operating,
-    recognising,
-    safekeeping,
-    sensors,
-    subjects,
-    training,
-)
+from biomux.cli.client import duplicates, galleries, importing, recognition, stream, subjects
 from biomux.cli.common import Commands
+from biomux.cli.database import api_keys, audit, export, purge, template_keys
+from biomux.cli.local import demo, evaluation, models, serve, training
 
 main = click.version_option(package_name="biomux")(
     Commands(
         "biomux",
         [
-            operating.serve,
+            serve.serve,
             subjects.enroll,
-            recognising.identify,
-            recognising.verify,
-            sensors.stream,
+            recognition.identify,
+            recognition.verify,
+            stream.stream,
             importing.import_captures,
             subjects.list_subjects,
             subjects.delete,
@@ -34,21 +23,21 @@ main = click.version_option(package_name="biomux")(
             subjects.records,
             duplicates.dedupe,
             duplicates.merge,
-            safekeeping.export,
-            safekeeping.restore,
-            safekeeping.template_keys,
-            safekeeping.purge,
-            safekeeping.audit,
+            export.export,
+            export.restore,
+            template_keys.template_keys,
+            purge.purge,
+            audit.audit,
             galleries.galleries,
-            keys.keys,
-            measuring.evaluate,
-            measuring.calibrate,
-            measuring.inspect,
+            api_keys.keys,
+            evaluation.evaluate,
+            evaluation.calibrate,
+            evaluation.inspect,
             training.train,
             training.recipes,
-            operating.plugins,
-            operating.models,
-            operating.triton,
+            models.plugins,
+            models.models,
+            models.triton,
             demo.demo,
         ],
         help="Tells who a person is from what sensors send, and how often that answer is wrong.",

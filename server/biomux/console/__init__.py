@@ -1,1 +1,1 @@
-"""The web console: a page, and a second transport to the servicers of the gRPC API."""
+"""The web console: its pages, and the server that gives them out beside the HTTP transport."""

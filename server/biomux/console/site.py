@@ -8,9 +8,9 @@ from pathlib import Path
 
 from aiohttp import web
 
-from biomux.api.server import GrpcServer
-from biomux.console.bridge import MAX_REQUEST_BYTES, Bridge, errors_as_json
-from biomux.console.fence import add_headers, fence
+from biomux.api.api import Api
+from biomux.api.http.bridge import MAX_REQUEST_BYTES, Bridge, errors_as_json
+from biomux.api.http.origin_check import add_headers, origin_check
 from biomux.console.status import Status
 from biomux.errors import NotConfigured
 from biomux.local_server import reachable_at
@@ -25,18 +25,20 @@ _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".
 
 
 @asynccontextmanager
-async def console(settings: Settings, server: GrpcServer, status: Status) -> AsyncIterator[str]:
+async def console(settings: Settings, api: Api, status: Status) -> AsyncIterator[str]:
     """Serves on the running loop, and gives its address."""
-    bridge = Bridge(server)
+    bridge = Bridge(api)
 
     async def traits(_: web.Request) -> web.Response:
         return web.json_response(status.traits())
 
     async def health(request: web.Request) -> web.Response:
         gallery = await bridge.call("GetGallery", request)  # whoever may read a gallery may see its rates
-        return web.json_response(await server.threads.run(status.of, gallery))
+        return web.json_response(await api.jobs.run(status.of, gallery))
 
-    app = web.Application(middlewares=[errors_as_json, fence(settings)], client_max_size=MAX_REQUEST_BYTES)
+    app = web.Application(
+        middlewares=[errors_as_json, origin_check(settings)], client_max_size=MAX_REQUEST_BYTES
+    )
     app.on_response_prepare.append(add_headers)
     app.router.add_post("/api/{rpc}", bridge.unary)
     app.router.add_get("/api/{rpc}", bridge.stream)

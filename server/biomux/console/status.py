@@ -9,8 +9,8 @@ import numpy as np
 from prometheus_client import CollectorRegistry
 from prometheus_client.samples import Sample
 
-from biomux.api.names import parse_gallery
 from biomux.engine.engine import Engine
+from biomux.names import parse_gallery
 from biomux.sdk import Audio
 from biomux_client.v1.galleries_pb2 import Gallery
 
@@ -24,11 +24,9 @@ class Status:
 
     def traits(self) -> list[dict[str, Any]]:
         """No more than the health service tells anyone."""
-        kinds, faults = self.engine.toolkit.plugins.extractors, self.faults()
+        media, faults = self.engine.media, self.faults()
         return [
-            {"name": name, "heard": kind.medium is Audio}
-            for name, kind in kinds.items()
-            if not faults.get(name)
+            {"name": name, "heard": medium is Audio} for name, medium in media.items() if not faults.get(name)
         ]
 
     def of(self, gallery: Gallery) -> dict[str, Any]:
@@ -51,7 +49,7 @@ class Status:
             "bytes": sum(each.value for each in samples["biomux_resident_bytes"]),
             "calls": latencies(answered, "rpc"),
             "stages": latencies(samples["biomux_stage_seconds_bucket"], "stage"),
-            "rates": [asdict(each) for each in self.engine.watch.trial_sets if each.gallery == name],
+            "rates": [asdict(each) for each in self.engine.monitor.trial_sets if each.gallery == name],
         }
 
 

@@ -1,1 +1,1 @@
-"""Enrol, identify, verify and stream. It knows neither gRPC nor SQL."""
+"""Enroll, identify, verify and stream. It knows neither gRPC nor SQL."""

@@ -1,17 +1,14 @@
 """What the engine is asked, checked as it is built. The names and meanings are those of the protos."""
 
 import math
-import re
-import unicodedata
 from dataclasses import dataclass
 
-from biomux.errors import InvalidRequest
-from biomux.gallery.values import DEFAULT_GALLERY
+from biomux.errors import require
+from biomux.names import DEFAULT_GALLERY
 from biomux.sdk import Audio, Image, Slot
 
 MAX_CANDIDATES = 100
 MAX_WINDOW_SECONDS = 60
-MAX_SUBJECT_CHARACTERS = 256
 
 
 @dataclass(frozen=True)
@@ -24,9 +21,9 @@ class Capture:
     offset_seconds: float | None = None
 
     def __post_init__(self) -> None:
-        _require(self.dpi is None or 50 <= self.dpi <= 10_000, "dpi must be 50 to 10,000")
-        _require(math.isfinite(self.offset_seconds or 0), "offset_seconds must be a number")
-        _require(
+        require(self.dpi is None or 50 <= self.dpi <= 10_000, "dpi must be 50 to 10,000")
+        require(math.isfinite(self.offset_seconds or 0), "offset_seconds must be a number")
+        require(
             len(self.position) <= 64 and self.position.isprintable(),
             "position must be up to 64 characters of text",
         )
@@ -49,10 +46,8 @@ class Query:
     want_feedback_token: bool = False
 
     def __post_init__(self) -> None:
-        _require(
-            0 < self.rate < 1, f"the rate is {self.rate:g}; it must be above 0 and below 1, such as 1e-4"
-        )
-        _require(
+        require(0 < self.rate < 1, f"the rate is {self.rate:g}; it must be above 0 and below 1, such as 1e-4")
+        require(
             0 <= self.max_candidates <= MAX_CANDIDATES, f"max_candidates must be at most {MAX_CANDIDATES}"
         )
 
@@ -66,7 +61,7 @@ class Streaming:
     every_frame: bool = False
 
     def __post_init__(self) -> None:
-        _require(
+        require(
             0 < self.window_seconds <= MAX_WINDOW_SECONDS,
             f"window_seconds must be above 0 and at most {MAX_WINDOW_SECONDS}",
         )
@@ -79,29 +74,3 @@ class Enrollee:
     request_id: str = ""
     replace: bool = False
     unless_known: bool = False
-
-
-def subject_id(text: str) -> str:
-    """In Unicode's composed form, so that a name typed on one system finds a folder's name from another."""
-    name = unicodedata.normalize("NFC", text)
-    _require(
-        0 < len(name) <= MAX_SUBJECT_CHARACTERS,
-        f"a subject's id has 1 to {MAX_SUBJECT_CHARACTERS} characters",
-    )
-    _require(name == name.strip(), f"the subject id {name!r} has a space at one end")
-    hidden = any(unicodedata.category(letter) in ("Cc", "Zl", "Zp") for letter in name)
-    _require(not hidden, f"the subject id {name!r} has a control character")
-    return name
-
-
-def gallery_id(text: str) -> str:
-    _require(
-        bool(re.fullmatch(r"[a-z0-9_-]{1,63}", text)),
-        f"{text[:80]!r} is no gallery id, which has 1 to 63 lower-case letters, digits, '-' or '_'",
-    )
-    return text
-
-
-def _require(holds: bool, message: str) -> None:
-    if not holds:
-        raise InvalidRequest("BAD_ARGUMENT", f"Invalid request: {message}.")

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from biomux.sdk import Box
+from biomux.sdk import Box, Hint
 
 
 class Outcome(Enum):
@@ -27,18 +27,12 @@ class Liveness(Enum):
 
 
 @dataclass(frozen=True)
-class Reason:
-    reason_code: str
-    reason: str
-
-
-@dataclass(frozen=True)
 class CaptureReport:
     trait: str
     position: str
     usable: bool
     quality: float = 0.0
-    hints: Sequence[Reason] = ()
+    hints: Sequence[Hint] = ()
     box: Box | None = None
     measures: Mapping[str, float] = field(default_factory=dict)
 

@@ -7,13 +7,13 @@ from datetime import date
 
 import numpy as np
 
-from biomux.engine.system import System
+from biomux.engine.plugins.pipeline import Pipeline
 from biomux.errors import InvalidRequest
 from biomux.evaluation.datasets import items_of, trial_masks
 from biomux.evaluation.scoring import Acquired, acquire_all, in_parallel
 from biomux.evidence.fitting import MIN_IMPOSTORS, fit_curve
 from biomux.evidence.scoring import pair_condition
-from biomux.folders import Folder
+from biomux.media.folders import Folder
 from biomux.sdk import Array, Curve, Matcher, Slot, Template
 
 TAIL_CAUTION = 1.25
@@ -31,18 +31,20 @@ class Pairs:
 
 
 def calibrated_curves(
-    system: System, folders: Mapping[Slot, Folder], dpi: float | None
+    pipeline: Pipeline, folders: Mapping[Slot, Folder], dpi: float | None
 ) -> dict[str, dict[str, Curve]]:
     """By space, all the curves that the gallery is to use."""
     gathered: dict[Matcher, dict[str, Pairs]] = {}
-    for group in [folders] if system.joint else [{slot: folder} for slot, folder in folders.items()]:
-        items, matcher = items_of(group), system.matcher(next(iter(group)).trait)
-        templates = first_templates(acquire_all(system, items, dpi))
-        gathered[matcher] = gather(system, matcher, templates, trial_masks(items), gathered.get(matcher))
+    for group in (
+        [folders] if pipeline.feature_fuser else [{slot: folder} for slot, folder in folders.items()]
+    ):
+        items, matcher = items_of(group), pipeline.matcher(next(iter(group)).trait)
+        templates = first_templates(acquire_all(pipeline, items, dpi))
+        gathered[matcher] = gather(pipeline, matcher, templates, trial_masks(items), gathered.get(matcher))
     return {
         matcher.space: _completed(
-            fit_curves(f"{matcher.trait}-{system.gallery.name}-{date.today()}", pairs, TAIL_CAUTION),
-            system.curves(matcher),
+            fit_curves(f"{matcher.trait}-{pipeline.gallery.name}-{date.today()}", pairs, TAIL_CAUTION),
+            pipeline.curves(matcher),
         )
         for matcher, pairs in gathered.items()
     }
@@ -53,7 +55,7 @@ def first_templates(acquired: Sequence[Acquired]) -> list[Template | None]:
 
 
 def gather(
-    system: System,
+    pipeline: Pipeline,
     matcher: Matcher,
     templates: Sequence[Template | None],
     masks: tuple[Array, Array],
@@ -65,7 +67,7 @@ def gather(
     conditions, qualities = np.array([t.condition for t in kept]), np.array([t.quality for t in kept])
     gathered = defaultdict(Pairs, into or {})
     rows = in_parallel(
-        "comparing", lambda at: system.similarities(matcher, kept[at], kept[:at]), range(1, len(kept))
+        "comparing", lambda at: pipeline.similarities(matcher, kept[at], kept[:at]), range(1, len(kept))
     )
     for at, row in enumerate(rows, start=1):
         is_genuine, is_impostor = (mask[places[:at], places[at]] for mask in masks)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from biomux.folders import Folder
+from biomux.media.folders import Folder
 from biomux.sdk import Array, Slot
 
 _SITTING = re.compile(r"s(\d+)_", re.IGNORECASE)

@@ -9,14 +9,15 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from tqdm import tqdm
 
-from biomux.engine.feedback import FUSED
-from biomux.engine.observer import Observer
-from biomux.engine.pairs import Take, score_all_pairs
+from biomux.engine.capture.detection import Detector
+from biomux.engine.capture.extraction import observe
+from biomux.engine.matching.all_pairs import Take, score_all_pairs
+from biomux.engine.matching.comparison import FUSED
+from biomux.engine.plugins.pipeline import Pipeline
 from biomux.engine.requests import Capture
-from biomux.engine.system import System
 from biomux.errors import InvalidRequest, Unusable
 from biomux.evaluation.datasets import Item
-from biomux.folders import VIDEO_SUFFIXES
+from biomux.media.folders import VIDEO_SUFFIXES
 from biomux.sdk import Array, Image
 from biomux.settings import CORES
 
@@ -52,29 +53,28 @@ def in_parallel(what: str, work: Callable[[A], B], jobs: Sequence[A]) -> Iterato
         pool.shutdown(cancel_futures=True)
 
 
-def acquire(system: System, captures: Iterable[Capture]) -> Acquired:
+def acquire(pipeline: Pipeline, captures: Iterable[Capture]) -> Acquired:
     """What a recognition would compare: the dominant person's templates."""
-    observer = Observer(system, lambda people: people[:1], liveness=False)
-    seen = [observer.observe(capture) for capture in captures] + [
-        [each] for each in observer.flush(final=True)
-    ]
+    detector = Detector(pipeline)
+    found = [*map(detector.detect, captures), *detector.drafts(final=True)]
+    seen = [observe(pipeline, detections.most_prominent()) for detections in found]
     runs = [(run[0].slot, [each.template for each in run if each.template]) for run in seen if run]
-    refusals = [each.report.hints[0].reason_code for run in seen for each in run if not each.template]
+    refusals = [each.report.hints[0].reason for run in seen for each in run if not each.template]
     try:
-        take = system.samples([(slot, templates) for slot, templates in runs if templates])
+        take = pipeline.template_sets([(slot, templates) for slot, templates in runs if templates])
     except Unusable:
         take = []
     return Acquired(take) if take else Acquired([], refusals[0])
 
 
-def acquire_all(system: System, items: Sequence[Item], dpi: float | None = None) -> list[Acquired]:
+def acquire_all(pipeline: Pipeline, items: Sequence[Item], dpi: float | None = None) -> list[Acquired]:
     def read(item: Item) -> Acquired:
         return acquire(
-            system, [Capture(t, path.read_bytes(), at, dpi) for (t, at), path in item.files.items()]
+            pipeline, [Capture(t, path.read_bytes(), at, dpi) for (t, at), path in item.files.items()]
         )
 
     for slot, path in (each for item in items for each in item.files.items()):
-        if path.suffix.lower() in VIDEO_SUFFIXES and system.extractor(slot).medium is Image:
+        if path.suffix.lower() in VIDEO_SUFFIXES and pipeline.extractor(slot).medium is Image:
             raise InvalidRequest(
                 "FILM_IN_FOLDER", f"{path} is a film. This takes pictures: save a frame of it."
             )
@@ -89,9 +89,9 @@ def acquire_all(system: System, items: Sequence[Item], dpi: float | None = None)
     return list(in_parallel("extracting", read, items))
 
 
-def score(system: System, items: Sequence[Item], acquired: Sequence[Acquired]) -> Scored:
+def score(pipeline: Pipeline, items: Sequence[Item], acquired: Sequence[Acquired]) -> Scored:
     takes = [each.take for each in acquired]
-    return Scored(items, acquired, score_all_pairs(system, takes, partial(in_parallel, "comparing")))
+    return Scored(items, acquired, score_all_pairs(pipeline, takes, partial(in_parallel, "comparing")))
 
 
 def as_trials(scores: Array) -> Array:

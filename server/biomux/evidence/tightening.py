@@ -1,4 +1,4 @@
-"""Finds out whether a curve is too kind for a gallery's population, and makes it stricter."""
+"""Finds out whether a curve is too lenient for a gallery's population, and makes it stricter."""
 
 from dataclasses import replace
 

@@ -27,7 +27,7 @@ def file_digest(path: Path) -> str:
 def pull(spec: ModelSpec, folder: Path) -> Path:
     """Downloads the pinned file, unless the folder has a file for this model.
 
-    Replacing that file would change the template space, and everyone would have to enrol again.
+    Replacing that file would change the template space, and everyone would have to enroll again.
     """
     from huggingface_hub import hf_hub_download
 

@@ -33,7 +33,7 @@ def digest_of(content: Any) -> str:
     return hashlib.sha256(data).hexdigest()[:_DIGITS]
 
 
-class Record(BaseModel):
+class StepRecord(BaseModel):
     """Where what one step learned is kept."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -43,7 +43,7 @@ class Record(BaseModel):
     notes: dict[str, Any] = {}
 
     @staticmethod
-    def save(learned: Learned, folder: Path) -> "Record":
+    def save(learned: Learned, folder: Path) -> "StepRecord":
         def stored(content: bytes, suffix: str) -> str:
             name = digest_of(content) + suffix
             (folder / name).write_bytes(content)
@@ -51,7 +51,7 @@ class Record(BaseModel):
 
         packed = io.BytesIO()
         np.savez(packed, allow_pickle=False, **learned.arrays)
-        return Record(
+        return StepRecord(
             arrays=stored(packed.getvalue(), ".npz") if learned.arrays else None,
             graphs={name: stored(graph, ".onnx") for name, graph in learned.graphs.items()},
             notes=dict(learned.notes),
@@ -72,21 +72,23 @@ class Record(BaseModel):
         return State(arrays, {name: models.get(spec.name) for name, spec in self.specs(folder).items()})
 
 
-def stages_of(steps: Sequence[Step], records: Sequence[Record], folder: Path, models: Models) -> list[Stage]:
+def stages_of(
+    steps: Sequence[Step], records: Sequence[StepRecord], folder: Path, models: Models
+) -> list[Stage]:
     return [Stage(step, record.state(folder, models)) for step, record in zip(steps, records, strict=True)]
 
 
-class Manifest(BaseModel):
+class BundleManifest(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     format: Literal[1] = 1
     recipe: dict[str, Any]
-    traits: dict[str, list[Record]]
-    fusion: list[Record]
+    traits: dict[str, list[StepRecord]]
+    fusion: list[StepRecord]
     curve: Curve
 
     @property
-    def records(self) -> list[Record]:
+    def records(self) -> list[StepRecord]:
         return [record for chain in (*self.traits.values(), self.fusion) for record in chain]
 
     @property
@@ -99,7 +101,7 @@ class Manifest(BaseModel):
         (folder / MANIFEST).write_text(json.dumps({"checksum": digest_of(content), **content}, indent=1))
 
     @staticmethod
-    def read(folder: Path) -> "Manifest":
+    def read(folder: Path) -> "BundleManifest":
         """Checks every file of the bundle."""
         with reading_bundle(folder):
             try:
@@ -108,7 +110,7 @@ class Manifest(BaseModel):
                 raise ValueError(f"{MANIFEST} is not a JSON object") from error
             if content.pop("checksum", None) != digest_of(content):
                 raise ValueError(f"{MANIFEST} does not match its checksum")
-            manifest = Manifest.model_validate(content)
+            manifest = BundleManifest.model_validate(content)
             for name in sorted({name for record in manifest.records for name in record.files}):
                 if not (folder / name).is_file():
                     raise ValueError(f"{name} is missing")

@@ -13,7 +13,7 @@ EYE_ASPECT_RATIO = "eye_aspect_ratio"
 
 
 class Hint(NamedTuple):
-    """Advice on a capture that was usable but could be better."""
+    """What is wrong with a capture: a code for programs, and advice for the person at the sensor."""
 
     reason: str
     message: str

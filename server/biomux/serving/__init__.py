@@ -23,6 +23,6 @@ def serve(settings: Settings, on_ready: Callable[[Listening], None]) -> None:
     with tempfile.TemporaryDirectory(prefix="biomux-metrics-") as counters:
         if settings.workers > 1:  # the Prometheus client reads this as it is imported
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = counters
-        from biomux.serving.lead import lead
+        from biomux.serving.main_process import run_main_process
 
-        lead(settings, on_ready)
+        run_main_process(settings, on_ready)

@@ -17,7 +17,7 @@ from biomux_client.connection import join_address
 def gather_metrics(settings: Settings, engine: Engine) -> prometheus_client.CollectorRegistry:
     def sizes() -> dict[str, int]:
         with suppress(Unavailable):
-            return {gallery.name: gallery.subject_count for gallery in engine.store.galleries.page()}
+            return {gallery.name: gallery.subject_count for gallery in engine.galleries.page()}
         return {}
 
     prometheus_client.disable_created_metrics()
@@ -25,7 +25,7 @@ def gather_metrics(settings: Settings, engine: Engine) -> prometheus_client.Coll
     if settings.workers > 1:
         MultiProcessCollector(registry := prometheus_client.CollectorRegistry())
     registry.register(
-        AccuracyCollector(sizes, lambda: engine.watch.trial_sets, lambda: engine.watch.provisional)
+        AccuracyCollector(sizes, lambda: engine.monitor.trial_sets, lambda: engine.monitor.provisional)
     )
     return registry
 

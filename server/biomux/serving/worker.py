@@ -4,23 +4,28 @@ import asyncio
 import gc
 import logging
 import signal
-import threading
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
+from functools import partial
 
 from prometheus_client import PROCESS_COLLECTOR
 
-from biomux.api.server import GrpcServer
+from biomux.api.api import Api
+from biomux.api.grpc.server import GrpcServer
 from biomux.engine.engine import Engine
-from biomux.engine.toolkit import Toolkit
-from biomux.engine.warm_up import warm_up
-from biomux.errors import BiomuxError, Unavailable
-from biomux.gallery.database import Database
-from biomux.gallery.keys import Keys
-from biomux.gallery.store import Store
-from biomux.serving.redis_chores import start_redis_chores
+from biomux.engine.plugins.components import Components
+from biomux.engine.plugins.warm_up import warm_up
+from biomux.errors import BiomuxError
+from biomux.search.indexes import Indexes
+from biomux.security.api_keys import ApiKeys
+from biomux.security.audit import AuditLog
+from biomux.security.authentication import Authenticator
+from biomux.serving.jobs import search_jobs, security_jobs, storage_jobs
+from biomux.serving.scheduler import Job, Scheduler, on_event_loop
 from biomux.settings import Settings
+from biomux.storage.sql.database import Database
+from biomux.storage.store import Store
 from biomux.telemetry.metrics import CPU_SECONDS, READY, RESIDENT_BYTES, TRAIT_READY
 
 HEALTH_SECONDS = 2.0
@@ -31,70 +36,83 @@ log = logging.getLogger(__name__)
 class Worker:
     def __init__(self, settings: Settings, database: Database) -> None:
         self.settings = settings
-        self.engine = Engine(Toolkit(settings), Store(database, settings))
-        self.keys = Keys(database)
+        self._components = Components(settings)
+        self._store = Store(database, settings)
+        self._indexes = Indexes(self._store, settings)
+        self._audit = AuditLog(database)
+        self.keys = ApiKeys(database)
+        self.engine = Engine(self._components, self._store, self._indexes)
+        self.scheduler = Scheduler()
         self.faults: dict[str, str] = {}
         self.ready = False
+        self._draining = False
         self._cpu_seconds = 0.0
 
-    async def run(self, on_ready: Callable[[GrpcServer, AsyncExitStack], Awaitable[None]]) -> None:
+    async def run(self, on_ready: Callable[[Api, AsyncExitStack], Awaitable[None]]) -> None:
         """What `on_ready` puts on the stack is undone before the calls drain."""
-        warm_up(self.engine.toolkit)
-        self.engine.store.refresh()
+        warm_up(self._components)
+        self._refresh()
         gc.freeze()  # a full collection over all that was imported would stall calls for tens of milliseconds
         stopping, loop = asyncio.Event(), asyncio.get_running_loop()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stopping.set))
-        server = GrpcServer(
-            self.settings, self.engine, self.keys
-        )  # only now, or callers would queue at its port
-        await self._report(server, await asyncio.to_thread(self._obstacle))
+        authenticator = Authenticator(self.keys)
+        api = Api(self.settings, self.engine, authenticator, self._audit)
+        server = GrpcServer(self.settings, api)  # only now, or callers would queue at its port
+        await self._check_health(server)
         await server.start()
-        watching, chores_over = asyncio.create_task(self._watch_health(server)), threading.Event()
-        start_redis_chores(self.settings, self.engine.store, chores_over)
+        self.scheduler.start(
+            Job("Checking health", HEALTH_SECONDS, on_event_loop(partial(self._check_health, server))),
+            *security_jobs(self.settings, authenticator, self._audit),
+            *storage_jobs(self._store),
+            *search_jobs(self.settings, self._indexes),
+        )
         extras = AsyncExitStack()
         try:
-            await on_ready(server, extras)
+            await on_ready(api, extras)
             log.info("Serving", extra={"port": server.port})
             await stopping.wait()
         finally:
             log.info("Draining")
-            watching.cancel()
-            chores_over.set()
-            self.ready = False
+            self._draining, self.ready = True, False
             await extras.aclose()
             await server.stop()
+            api.jobs.close()
+            await asyncio.to_thread(self._finish_background_work)
             log.info("Stopped")
 
-    async def _watch_health(self, server: GrpcServer) -> None:
-        while True:
-            await asyncio.sleep(HEALTH_SECONDS)
-            check = asyncio.create_task(asyncio.to_thread(self._obstacle))
-            if not (await asyncio.wait([check], timeout=self.settings.database_timeout_seconds))[0]:
-                await self._report(server, "The gallery was not read in time.")
-            await self._report(server, await check)
+    def _refresh(self) -> None:
+        self._store.check_key()
+        self._indexes.refresh()
+
+    def _finish_background_work(self) -> None:
+        self.scheduler.stop()
+        try:
+            self._audit.flush()
+            self._store.database.purge_if_owed()
+        except BiomuxError as error:
+            log.error("The last background work failed: %s", error)
+
+    async def _check_health(self, server: GrpcServer) -> None:
+        check = asyncio.create_task(asyncio.to_thread(self._obstacle))
+        if not (await asyncio.wait([check], timeout=self.settings.database_timeout_seconds))[0]:
+            await self._report(server, "The gallery was not read in time.")
+        await self._report(server, await check)
 
     def _obstacle(self) -> str:
         """What keeps this worker from being ready, or nothing."""
-        toolkit = self.engine.toolkit
         try:
-            self.faults = toolkit.faults()
-            self.engine.store.refresh()
+            self.faults = self._components.faults()
+            self._refresh()
         except Exception as error:
             if not isinstance(error, BiomuxError):
                 log.exception("The health check failed")
             return str(error) or repr(error)
-        # A model that is missing disables its trait alone. One that Triton has yet to give is waited for.
-        for trait in [trait for trait, fault in self.faults.items() if fault and self.settings.triton]:
-            with suppress(BiomuxError):
-                try:
-                    toolkit.extractor(trait)
-                    toolkit.liveness_checks(trait)
-                except Unavailable as error:
-                    return error.message
-        return ""
+        return self._components.awaited_model()
 
     async def _report(self, server: GrpcServer, obstacle: str) -> None:
+        if self._draining:
+            return
         if obstacle:
             log.error("Not ready: %s", obstacle)
         elif not self.ready:

@@ -8,13 +8,13 @@ from typing import Any
 
 from biomux.errors import InvalidRequest
 from biomux.evidence.rates import equal_error_rate
-from biomux.sdk.bundles import CARD, FILE_NAME, MANIFEST, Manifest
+from biomux.sdk.bundles import CARD, FILE_NAME, MANIFEST, BundleManifest
 from biomux.sdk.recipes import Recipe
 from biomux.training.calibration import curve_of, kept_back_trials
 from biomux.training.card import card
 from biomux.training.fitting import fit_recipe
 from biomux.training.people import Folders, are_named_alike, divided, thinned
-from biomux.training.workshop import Workshop
+from biomux.training.step_runner import StepRunner
 
 
 def checkpoints_of(out: Path) -> Path:
@@ -37,10 +37,10 @@ def train_bundle(
     _check_place(out)
     folders = {name: thinned(folders[name]) if quick else folders[name] for name in recipe.traits}
     fitting, kept_back = divided(folders, seed)
-    workshop = Workshop(checkpoints_of(out), dpi=dpi, landmarks=landmarks)
-    fitted = fit_recipe(recipe, fitting, workshop, seed)
+    runner = StepRunner(checkpoints_of(out), dpi=dpi, landmarks=landmarks)
+    fitted = fit_recipe(recipe, fitting, runner, seed)
     trials = kept_back_trials(fitted, kept_back, seed)
-    manifest = Manifest(
+    manifest = BundleManifest(
         recipe=recipe.written(),
         traits=fitted.traits,
         fusion=fitted.fusion,
@@ -53,25 +53,25 @@ def train_bundle(
         "virtual_people": not are_named_alike([folder.subjects for folder in folders.values()]),
         "training_subjects": {name: len(folder.subjects) for name, folder in fitting.items()},
         "calibration_subjects": {name: len(folder.subjects) for name, folder in kept_back.items()},
-        "unusable": dict(workshop.refusals),
+        "unusable": dict(runner.refusals),
         "calibration_eer": round(equal_error_rate(trials.genuine, trials.impostor), 4)
         if len(trials.genuine)
         else None,
         "measured_to_score": manifest.curve.measured_to,
         "provisional_curve": manifest.curve.provisional,
     }
-    with tempfile.TemporaryDirectory(dir=workshop.folder) as staging:
+    with tempfile.TemporaryDirectory(dir=runner.folder) as staging:
         fresh = Path(staging, "fresh")
         fresh.mkdir()
         for name in {name for record in manifest.records for name in record.files}:
-            shutil.copyfile(workshop.folder / name, fresh / name)
+            shutil.copyfile(runner.folder / name, fresh / name)
         manifest.write(fresh)
         (fresh / CARD).write_text(card(fitted, facts))
         _check_place(out)
         if out.exists():
             out.rename(Path(staging, "earlier"))
         fresh.rename(out)
-    shutil.rmtree(workshop.folder)
+    shutil.rmtree(runner.folder)
     return facts
 
 

@@ -21,25 +21,23 @@ _PROVISIONAL_CAUTION = 1.5
 
 
 @dataclass(frozen=True)
-class Trials:
+class HeldOutScores:
     genuine: Array
     impostor: Array
     distinct_impostors: int
     """Pairs of captures of different subjects, in the trait that has the fewest."""
 
 
-def kept_back_trials(fitted: Fitted, folders: Folders, seed: int) -> Trials:
+def kept_back_trials(fitted: Fitted, folders: Folders, seed: int) -> HeldOutScores:
     described = {
-        name: by_subject(
-            require_usable(name, fitted.describe(name, files_of(folders[name])), fitted.workshop)
-        )
+        name: by_subject(require_usable(name, fitted.describe(name, files_of(folders[name])), fitted.runner))
         for name in fitted.recipe.traits
     }
     people = paired({name: folders[name] for name in described}, described, seed)
     drawn = takes_of(people, described, seed, max(ceil(_FEWEST_TAKES / max(len(people), 1)), _TAKES_A_PERSON))
     fused = fitted.fuse([take for _, take in drawn])
     require_usable(
-        "fusion", [replace(row, subject=str(drawn[int(row.subject)][0])) for row in fused], fitted.workshop
+        "fusion", [replace(row, subject=str(drawn[int(row.subject)][0])) for row in fused], fitted.runner
     )
     owners, takes = zip(*(drawn[int(row.subject)] for row in fused), strict=True)
     items = [
@@ -58,10 +56,10 @@ def kept_back_trials(fitted: Fitted, folders: Folders, seed: int) -> Trials:
         distinct.append(int(counts.sum() ** 2 - counts @ counts) // 2)
     keys = np.array([unit(row.value) for row in fused])
     similarities = keys @ keys.T
-    return Trials(similarities[genuine], similarities[impostor], min(distinct))
+    return HeldOutScores(similarities[genuine], similarities[impostor], min(distinct))
 
 
-def curve_of(name: str, trials: Trials) -> Curve:
+def curve_of(name: str, trials: HeldOutScores) -> Curve:
     """Past the reach of the distinct pairs, a score is extrapolated; if they are few, it rises more slowly."""
     curve = fit_curve(
         name, trials.impostor, trials.genuine, np.ones(len(trials.genuine)), tail_caution=TAIL_CAUTION

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from biomux.errors import InvalidRequest
-from biomux.folders import Folder
+from biomux.media.folders import Folder
 
 Folders = Mapping[str, Folder]
 """By a recipe's names for its traits."""

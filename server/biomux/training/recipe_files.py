@@ -3,7 +3,7 @@
 import tomllib
 from pathlib import Path
 
-from biomux.engine.plugins import Plugins
+from biomux.engine.plugins.registry import Plugins
 from biomux.errors import InvalidRequest
 from biomux.sdk.recipes import Recipe
 

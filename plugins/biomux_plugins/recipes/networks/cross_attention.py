@@ -7,10 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from biomux.sdk import Examples, Learned, Training
-from biomux_plugins.fusion.networks import CrossAttention
 from biomux_plugins.recipes.networks import triplets
 from biomux_plugins.recipes.networks.learning import exported, trained
 from biomux_plugins.recipes.networks.mixer import perceptron
+from biomux_plugins.recipes.networks.options import CrossAttentionOptions
 
 
 class Attend(nn.Module):
@@ -33,7 +33,7 @@ class Attend(nn.Module):
 
 
 class Transformer(nn.Module):
-    def __init__(self, options: CrossAttention, traits: Sequence[Tensor]) -> None:
+    def __init__(self, options: CrossAttentionOptions, traits: Sequence[Tensor]) -> None:
         super().__init__()
         self.scales = [1 / tokens.std().item() for tokens in traits]
         self.gains = nn.ParameterList(torch.ones(tokens.shape[1], 1) for tokens in traits)
@@ -52,7 +52,7 @@ class Transformer(nn.Module):
         return torch.cat([own * gain for own, gain in zip(tokens, self.gains, strict=True)], dim=1).flatten(1)
 
 
-def fit(options: CrossAttention, examples: Examples, training: Training) -> Learned:
+def fit(options: CrossAttentionOptions, examples: Examples, training: Training) -> Learned:
     traits = triplets.by_trait(examples)
     if len(traits) < 2 or any(each.ndim != 3 or each.shape[2] != traits[0].shape[2] for each in traits):
         raise ValueError("it needs two or more traits, each as tokens of the same width")

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from biomux.sdk import Examples, Learned, Training
 from biomux_plugins.recipes.networks.learning import exported, tensor, trained
-from biomux_plugins.recipes.parts.encoders import NoiseSuppression
+from biomux_plugins.recipes.networks.options import DenoiserOptions
 
 _BATCHES, _BATCH, _CROP = 25, 16, 24
 _SPECKS, _SPECK_LEVEL = 0.02, 3.0
@@ -30,7 +30,7 @@ class Denoiser(nn.Module):
         return cleaned
 
 
-def fit(options: NoiseSuppression, examples: Examples, training: Training) -> Learned:
+def fit(options: DenoiserOptions, examples: Examples, training: Training) -> Learned:
     regions = tensor(examples.stacked)
 
     def losses(network: Denoiser, random: np.random.Generator) -> Iterator[Tensor]:

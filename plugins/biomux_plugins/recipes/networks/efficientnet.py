@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from biomux.sdk import Examples, Learned, NotConfigured, Training
 from biomux_plugins.recipes.networks.learning import batches, exported, tensor, trained
-from biomux_plugins.recipes.parts.efficientnet import EfficientHead
+from biomux_plugins.recipes.networks.options import EfficientNetOptions
 
 REPO, FILE = "timm/tf_efficientnetv2_s.in21k_ft_in1k", "model.safetensors"
 _STAGE_STRIDES = (1, 2, 2, 2, 1, 2)
@@ -114,7 +114,7 @@ def trunk(path: str, blocks: int, shape: tuple[int, int]) -> bytes:
 class Tuned(nn.Module):
     """Its softmax layer is one of cosines, as the features are later compared by cosine."""
 
-    def __init__(self, options: EfficientHead, maps: Tensor, labels: Tensor) -> None:
+    def __init__(self, options: EfficientNetOptions, maps: Tensor, labels: Tensor) -> None:
         super().__init__()
         self.features = layers(pretrained(options.weights), options.grid)[1 + options.after :].to(maps.device)
         with torch.no_grad():
@@ -133,7 +133,7 @@ class Tuned(nn.Module):
         return _LOGIT_SCALE * units @ nn.functional.normalize(self.classes).T
 
 
-def fit(options: EfficientHead, examples: Examples, training: Training) -> Learned:
+def fit(options: EfficientNetOptions, examples: Examples, training: Training) -> Learned:
     maps, labels = tensor(examples.stacked), tensor(examples.labels)
 
     def losses(network: Tuned, random: np.random.Generator) -> Iterator[Tensor]:

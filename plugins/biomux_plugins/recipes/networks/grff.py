@@ -7,9 +7,9 @@ import torch
 from torch import Tensor, nn
 
 from biomux.sdk import Examples, Learned, Training
-from biomux_plugins.fusion.networks import Grff
 from biomux_plugins.recipes.networks import triplets
 from biomux_plugins.recipes.networks.learning import exported, trained
+from biomux_plugins.recipes.networks.options import GrffOptions
 
 _OPEN_GATE, _CARRIER_BIAS, _CARRIER_GAIN = 2.0, 3.0, 5.0
 
@@ -22,7 +22,7 @@ def fractional(first: Tensor, second: Tensor, order: float) -> Tensor:
 class GrffNetwork(nn.Module):
     """Each trait's vector is one time step, in a part of the input that is its own."""
 
-    def __init__(self, options: Grff, traits: Mapping[str, Tensor]) -> None:
+    def __init__(self, options: GrffOptions, traits: Mapping[str, Tensor]) -> None:
         super().__init__()
         self.options = options
         self.scale = 1 / torch.cat([each.flatten() for each in traits.values()]).std().item()
@@ -72,7 +72,7 @@ def _last_state(recurrent: nn.Module, vectors: list[Tensor]) -> Tensor:
     return state
 
 
-def fit(options: Grff, examples: Examples, training: Training) -> Learned:
+def fit(options: GrffOptions, examples: Examples, training: Training) -> Learned:
     traits = dict(zip(examples.values[0], triplets.by_trait(examples), strict=True))
 
     def losses(network: GrffNetwork, random: np.random.Generator) -> Iterator[Tensor]:

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from biomux.sdk import Array, Training
 from biomux_plugins.recipes.networks.learning import batches, tensor, trained
-from biomux_plugins.recipes.parts.ensemble import Ensemble, Member
+from biomux_plugins.recipes.networks.options import EnsembleOptions, Member
 
 _POOL = 4
 _SHARPNESS = 10.0
@@ -17,7 +17,7 @@ _SHARPNESS = 10.0
 class Recurrent(nn.Module):
     """Two layers over the runs of features. Every step's output counts, as the runs are of different things."""
 
-    def __init__(self, member: Member, options: Ensemble, features: int) -> None:
+    def __init__(self, member: Member, options: EnsembleOptions, features: int) -> None:
         super().__init__()
         self.runs, self.padding = options.runs, -features % options.runs
         self.layers = (nn.GRU if member == "bigru" else nn.LSTM)(
@@ -37,7 +37,7 @@ class Recurrent(nn.Module):
 class Convolutional(nn.Module):
     """Three convolutions along the features, each followed by pooling."""
 
-    def __init__(self, options: Ensemble) -> None:
+    def __init__(self, options: EnsembleOptions) -> None:
         super().__init__()
         self.layers = nn.Sequential()
         for before, after in ((0, 1), (1, 2), (2, 4)):
@@ -55,7 +55,7 @@ class Convolutional(nn.Module):
 class MemberNetwork(nn.Module):
     """Gives its last layer, followed by the logits."""
 
-    def __init__(self, member: Member, options: Ensemble, features: Array, classes: int) -> None:
+    def __init__(self, member: Member, options: EnsembleOptions, features: Array, classes: int) -> None:
         super().__init__()
         self.scale, size = 1 / float(features.std()), features.shape[1]
         body = Convolutional(options) if member == "dcnn" else Recurrent(member, options, size)
@@ -76,7 +76,7 @@ class MemberNetwork(nn.Module):
 
 
 def trained_member(
-    member: Member, options: Ensemble, features: Array, labels: Array, training: Training
+    member: Member, options: EnsembleOptions, features: Array, labels: Array, training: Training
 ) -> MemberNetwork:
     inputs, targets = tensor(features), tensor(labels)
 

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from biomux.sdk import Examples, Learned, Training
 from biomux_plugins.recipes.networks import triplets
 from biomux_plugins.recipes.networks.learning import exported, tensor, trained
-from biomux_plugins.recipes.parts.encoders import Mixer
+from biomux_plugins.recipes.networks.options import MixerOptions
 
 
 def perceptron(width: int) -> nn.Sequential:
@@ -32,7 +32,7 @@ class MixerLayer(nn.Module):
 
 
 class MixerNetwork(nn.Module):
-    def __init__(self, options: Mixer, rows: int, columns: int) -> None:
+    def __init__(self, options: MixerOptions, rows: int, columns: int) -> None:
         super().__init__()
         tokens = (rows // options.patch[0]) * (columns // options.patch[1])
         self.patches = nn.Conv2d(1, options.width, options.patch, options.patch, bias=False)
@@ -43,7 +43,7 @@ class MixerNetwork(nn.Module):
         return tokens
 
 
-def fit(options: Mixer, examples: Examples, training: Training) -> Learned:
+def fit(options: MixerOptions, examples: Examples, training: Training) -> Learned:
     regions = tensor(examples.stacked)
     rows, columns = regions.shape[1:]
 

@@ -11,8 +11,8 @@ from biomux.sdk import Array, Examples, Learned, Training
 from biomux.sdk.bundles import digest_of
 from biomux_plugins.recipes.networks.learning import exported, tensor
 from biomux_plugins.recipes.networks.members import MemberNetwork, trained_member
-from biomux_plugins.recipes.parts.ensemble import Ensemble
-from biomux_plugins.selection.wrapper import overlap
+from biomux_plugins.recipes.networks.options import EnsembleOptions
+from biomux_plugins.recipes.separation import overlap
 
 _FEWEST_SET_ASIDE = 2
 _MOST_SET_ASIDE = 50
@@ -21,7 +21,7 @@ _PEOPLE_TO_HALVE_A_RUN = 6
 """The fewer people are set aside, the less they can lower a run's weight. Two would often silence a trait."""
 
 
-class Rehearsal:
+class ValidationSplit:
     """Trains on two thirds of the people, and embeds the rest."""
 
     def __init__(self, examples: Examples, training: Training) -> None:
@@ -34,7 +34,7 @@ class Rehearsal:
             raise ValueError(f"tuning needs more than {_FEWEST_SET_ASIDE} people")
         self._learning, self._labels = people[~self._aside] - count, people[self._aside]
 
-    def layers(self, options: Ensemble) -> dict[str, Array]:
+    def layers(self, options: EnsembleOptions) -> dict[str, Array]:
         """Each network's last layer for those set aside. They are saved, so that a search can resume."""
         saved = self._training.checkpoint.with_suffix(f".{digest_of(options.written())}.trial")
         if not saved.exists():
@@ -51,23 +51,23 @@ class Rehearsal:
             draft.replace(saved)
         return dict(zip(options.members, np.load(saved), strict=True))
 
-    def weights(self, options: Ensemble, place: Array) -> Array:
+    def weights(self, options: EnsembleOptions, place: Array) -> Array:
         least = np.full(len(place), self._least_run_weight)
         least[: len(options.members)] = _LEAST_NETWORK_WEIGHT
         weights: Array = (least + place * (1 - least)).astype(np.float32)
         return weights
 
-    def tuning_cost(self, options: Ensemble) -> float:
+    def tuning_cost(self, options: EnsembleOptions) -> float:
         """Of the networks alone, at equal weights."""
         return self._cost(options.model_copy(update={"with_input": False}), self.layers(options))(
             np.ones(len(options.members))
         )
 
-    def weighing_cost(self, options: Ensemble) -> Callable[[Array], float]:
+    def weighing_cost(self, options: EnsembleOptions) -> Callable[[Array], float]:
         """Of a place in the unit cube, with one coordinate for each of the embedding's pieces."""
         return self._cost(options, self.layers(options))
 
-    def _cost(self, options: Ensemble, layers: dict[str, Array]) -> Callable[[Array], float]:
+    def _cost(self, options: EnsembleOptions, layers: dict[str, Array]) -> Callable[[Array], float]:
         rows = [
             options.pieces(features, {name: layer[at] for name, layer in layers.items()}).values()
             for at, features in enumerate(self._features[self._aside])
@@ -83,21 +83,21 @@ class Rehearsal:
         return cost
 
 
-def fit(options: Ensemble, examples: Examples, training: Training, dimensions: int) -> Learned:
+def fit(options: EnsembleOptions, examples: Examples, training: Training, dimensions: int) -> Learned:
     features, notes = examples.matrix, dict[str, Any]()
     found = np.ones(len(options.piece_names), np.float32)
     if options.tuner:
-        rehearsal = Rehearsal(examples, training)
+        validation = ValidationSplit(examples, training)
         best, history = options.tuner.minimise(
-            lambda place: rehearsal.tuning_cost(options.tuned(place)), dimensions, training.random()
+            lambda place: validation.tuning_cost(options.tuned(place)), dimensions, training.random()
         )
         given, options = options, options.tuned(best)
         notes = {"tuned": {name: value for name, value in options if value != getattr(given, name)}}
         notes["tuning_costs"] = np.round(history, 4).tolist()
     if options.weigher:
-        rehearsal = Rehearsal(examples, training)
-        search = options.weigher.minimise(rehearsal.weighing_cost(options), len(found), training.random())
-        found = rehearsal.weights(options, search.best)
+        validation = ValidationSplit(examples, training)
+        search = options.weigher.minimise(validation.weighing_cost(options), len(found), training.random())
+        found = validation.weights(options, search.best)
     weights = dict(zip(options.piece_names, map(np.asarray, found), strict=True))
     notes["weights"] = {name: round(float(weight), 2) for name, weight in weights.items()}
     networks = _trained(options, features, examples.labels, training, training.checkpoint.name)
@@ -109,7 +109,7 @@ def fit(options: Ensemble, examples: Examples, training: Training, dimensions: i
 
 
 def _trained(
-    options: Ensemble, features: Array, labels: Array, training: Training, prefix: str
+    options: EnsembleOptions, features: Array, labels: Array, training: Training, prefix: str
 ) -> dict[str, MemberNetwork]:
     checkpoints = {name: training.checkpoint.with_name(f"{prefix}.{name}") for name in options.members}
     networks: dict[str, MemberNetwork] = {

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from biomux.sdk import Examples, Learned, Training
 from biomux_plugins.recipes.networks import triplets
 from biomux_plugins.recipes.networks.learning import exported, tensor, trained
-from biomux_plugins.recipes.parts.encoders import Autoencoder
+from biomux_plugins.recipes.networks.options import VaeOptions
 
 _CELL = 16
 _NEW_FINGER_SHIFT, _NEW_FINGER_DEGREES = 0.06, 12.0  # the shift is a share of the side
@@ -47,7 +47,7 @@ def _layer(convolution: nn.Module, channels: int) -> list[nn.Module]:
     return [convolution, nn.BatchNorm2d(channels), nn.ReLU()]
 
 
-def fit(options: Autoencoder, examples: Examples, training: Training) -> Learned:
+def fit(options: VaeOptions, examples: Examples, training: Training) -> Learned:
     regions = tensor(examples.stacked)
     far = _NEW_FINGER_SHIFT * regions.shape[1]
 

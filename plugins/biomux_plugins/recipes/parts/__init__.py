@@ -1,1 +1,1 @@
-"""Parts that are neither descriptors, selectors nor fusers."""
+"""The parts that recipes name. Any module under this package may add one."""

@@ -1,15 +1,15 @@
 // Signs in, and shows the page that the address names. The server alone decides what a key may do.
 
 import { call, session } from "./api.js";
-import { openBench } from "./bench.js";
+import { openCapturePage } from "./capture.js";
 import { $, html } from "./dom.js";
 import { openHealth } from "./health.js";
 import { openSubjects } from "./subjects.js";
 
 // Each opener gets a signal, which tells it when its page is left.
 const PAGES = {
-  "#identify": ["#bench", (left) => openBench(false, left)],
-  "#enrol": ["#bench", (left) => openBench(true, left)],
+  "#identify": ["#capture-page", (left) => openCapturePage(false, left)],
+  "#enroll": ["#capture-page", (left) => openCapturePage(true, left)],
   "#subjects": ["#directory", openSubjects],
   "#health": ["#dashboard", openHealth],
 };
@@ -20,7 +20,7 @@ let isSensor = false;
 function show(panel) {
   visit.abort();
   visit = new AbortController();
-  for (const each of ["#sign-in", "#bench", "#directory", "#dashboard"]) $(each).hidden = each !== panel;
+  for (const each of ["#sign-in", "#capture-page", "#directory", "#dashboard"]) $(each).hidden = each !== panel;
   $("#pages").hidden = panel === "#sign-in" || isSensor;
   $("#session").hidden = panel === "#sign-in";
 }

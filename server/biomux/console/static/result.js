@@ -87,7 +87,7 @@ export function showQuality(reports) {
   );
 }
 
-/** Of a decision or of an enrolment. */
+/** Of a decision or of an enrollment. */
 export function showOutcome({ outcome, subject, reason, liveness, calibration }) {
   const [tone, kind, headline] = VERDICTS[outcome];
   const notes = [

@@ -1,0 +1,142 @@
+"""Compares line codes whose skin has shifted, turned and stretched.
+
+The reference is cut into blocks of 8 x 8 cells, one 64-bit word a plane. Every block is scored at every
+shift of the probe. Dynamic programming then gives each block its own shift, within one cell of its
+neighbour's: first along each row of blocks towards the middle column, then along that column.
+Scores are 16-bit, so a code has fewer than 32,768 cells over all its planes.
+"""
+
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+from numba import njit
+
+from biomux.sdk import Array
+from biomux.sdk.bits import popcount
+
+BLOCK = 8
+_STEP_COST = 16  # in agreeing cells
+_FEWEST_KNOWN = 0.6  # a sparser code agrees more by chance, so it counts as this full
+_NEVER = -(2**14)
+
+
+def pack_blocks(code: Array) -> bytes:
+    """A planes x rows x columns code of -1, 0 and 1 as words [column, row, plane, sign or known]."""
+    planes, rows, columns = code.shape
+    bits = np.stack([code > 0, code != 0]).reshape(2, planes, rows // BLOCK, BLOCK, columns // BLOCK, BLOCK)
+    return np.packbits(bits.transpose(4, 2, 1, 0, 3, 5), bitorder="little").tobytes()
+
+
+def unpack_blocks(packed: bytes, shape: tuple[int, int, int]) -> Array:
+    planes, rows, columns = shape
+    bits = np.unpackbits(np.frombuffer(packed, np.uint8), bitorder="little").view(np.int8)
+    blocks = bits.reshape(columns // BLOCK, rows // BLOCK, planes, 2, BLOCK, BLOCK)
+    positive, known = blocks.transpose(3, 2, 1, 4, 0, 5).reshape(2, *shape)
+    code: Array = 2 * positive - known
+    return code
+
+
+def elastic_similarities(probe: Array, references: bytes, reach: tuple[int, int]) -> Array:
+    """The cosine, after alignment, of the probe's code with packed codes of its shape laid end to end.
+
+    `reach` is the largest shift in cells, down and across.
+    """
+    planes, rows, columns = probe.shape
+    down, across = reach[0] + 1, reach[1] + 1  # the outermost ring of shifts is a origin_check
+    words = np.frombuffer(references, "<u8").reshape(-1, columns // BLOCK, rows // BLOCK, planes, 2)
+    padded = np.pad(probe, ((0, 0), (down, down), (across, across)))
+    windows = _windows(padded, columns // BLOCK, 2 * across + 1)
+    links = _links(rows // BLOCK, columns // BLOCK)
+    agreements = _best_agreements(windows, words, links, _shift_weights((rows, columns), reach))
+    known = np.count_nonzero(probe) * np.bitwise_count(words[..., 1]).sum(axis=(1, 2, 3), dtype=np.float64)
+    similarities: Array = agreements / np.maximum(np.sqrt(known), _FEWEST_KNOWN * probe.size)
+    return similarities
+
+
+@cache
+def _shift_weights(cells: tuple[int, int], reach: tuple[int, int]) -> Array:
+    """Chance agreement spreads as the root of the overlap, so this puts all shifts on one scale."""
+    down, across = (1 - abs(np.arange(-far, far + 1)) / size for far, size in zip(reach, cells, strict=True))
+    return np.pad(np.outer(down, across) ** -0.5, 1)
+
+
+@cache
+def _links(rows: int, columns: int) -> Array:
+    """Pairs of neighbouring blocks, each pointing towards the middle block, the outermost first."""
+
+    def inwards(line: Array) -> list[tuple[int, int]]:
+        middle = len(line) // 2
+        return [*pairwise(line[: middle + 1]), *pairwise(line[middle:][::-1])]
+
+    blocks = np.arange(rows * columns).reshape(columns, rows).T
+    return np.array([link for line in (*blocks, blocks[:, columns // 2]) for link in inwards(line)])
+
+
+@njit(cache=True, nogil=True)
+def _windows(padded: Array, block_columns: int, shifts: int) -> Array:
+    """Every 8 x 8 window as words, so laid out that all the shifts of one block are contiguous."""
+    planes, rows, columns = padded.shape
+    windows = np.empty((block_columns, planes, 2, (rows - BLOCK + 1) * shifts), np.uint64)
+    for plane in range(planes):
+        signs, knowns = np.zeros(columns, np.uint64), np.zeros(columns, np.uint64)
+        for y in range(rows):
+            sign = known = 0
+            for x in range(columns):
+                sign = sign >> 1 | (padded[plane, y, x] > 0) << 7
+                known = known >> 1 | (padded[plane, y, x] != 0) << 7
+                signs[x] = signs[x] >> np.uint64(8) | np.uint64(sign) << np.uint64(56)
+                knowns[x] = knowns[x] >> np.uint64(8) | np.uint64(known) << np.uint64(56)
+            if y >= BLOCK - 1:
+                for column in range(block_columns):
+                    for shift in range(shifts):
+                        at, x = (y - BLOCK + 1) * shifts + shift, column * BLOCK + shift + BLOCK - 1
+                        windows[column, plane, 0, at], windows[column, plane, 1, at] = signs[x], knowns[x]
+    return windows
+
+
+@njit(cache=True, nogil=True)
+def _best_agreements(windows: Array, references: Array, links: Array, weights: Array) -> Array:
+    count, columns, rows, _, _ = references.shape
+    pitch, weights = weights.shape[1], weights.ravel()
+    best = np.zeros(count)
+    scores = np.empty((columns * rows, len(weights)), np.int16)
+    spare = np.empty(len(weights), np.int16)
+    for index in range(count):
+        for block in range(len(scores)):
+            column, row = divmod(block, rows)
+            _score_block(references[index, column, row], windows[column], row * BLOCK * pitch, scores[block])
+        for link in range(len(links)):
+            _add_best_step(scores[links[link, 0]], scores[links[link, 1]], spare, pitch)
+        totals, highest = scores[links[-1, 1]], 0.0
+        for shift in range(len(weights)):
+            highest = max(highest, totals[shift] * weights[shift])
+        best[index] = highest
+    return best
+
+
+@njit(cache=True, nogil=True)
+def _score_block(block: Array, windows: Array, start: int, scores: Array) -> None:
+    scores[:] = 0
+    for plane in range(len(block)):
+        sign, known = block[plane, 0], block[plane, 1]
+        signs, knowns = windows[plane, 0, start:], windows[plane, 1, start:]
+        for shift in range(len(scores)):
+            both = knowns[shift] & known
+            scores[shift] += np.int16(popcount(both)) - 2 * np.int16(popcount((signs[shift] ^ sign) & both))
+
+
+@njit(cache=True, nogil=True)
+def _add_best_step(source: Array, target: Array, spare: Array, pitch: int) -> None:
+    """Adds to each shift of `target` the best score of `source` within one cell, less the step's cost."""
+    source[:pitch] = source[-pitch:] = source[::pitch] = source[pitch - 1 :: pitch] = _NEVER
+    spare[:] = 0
+    _add_best_of_three(source, spare[1:], 1)
+    _add_best_of_three(spare, target[pitch:], pitch)
+
+
+@njit(cache=True, nogil=True)
+def _add_best_of_three(source: Array, target: Array, stride: int) -> None:
+    here, after = source[stride:], source[2 * stride :]
+    for at in range(len(after)):
+        target[at] += max(here[at], np.int16(max(source[at], after[at]) - _STEP_COST))

@@ -1,1 +1,0 @@
-"""Feature extraction that several traits share."""

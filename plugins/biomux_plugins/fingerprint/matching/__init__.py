@@ -1,0 +1,1 @@
+"""Compares prints, and gives each a search key."""

@@ -1,0 +1,1 @@
+"""Steps that clean a region and turn it into features."""

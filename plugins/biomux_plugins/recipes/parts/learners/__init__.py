@@ -1,0 +1,1 @@
+"""Steps that learn a scale, an embedding or a classifier."""

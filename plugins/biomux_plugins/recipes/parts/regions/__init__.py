@@ -1,0 +1,1 @@
+"""Steps that find a trait's region, or its speech, in a capture."""

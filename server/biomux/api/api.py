@@ -1,0 +1,33 @@
+"""The services, and the guard and job queue that every transport's calls share."""
+
+from biomux.api.guard import Guard, Method
+from biomux.api.job_queue import JobQueue
+from biomux.api.services.galleries import GalleryService
+from biomux.api.services.recognition import RecognitionService
+from biomux.api.services.subjects import SubjectService
+from biomux.api.sessions import Sessions
+from biomux.engine.engine import Engine
+from biomux.sdk import Image
+from biomux.security.audit import AuditLog
+from biomux.security.authentication import Authenticator
+from biomux.settings import CORES, Settings
+
+
+class Api:
+    def __init__(
+        self, settings: Settings, engine: Engine, authenticator: Authenticator, audit: AuditLog
+    ) -> None:
+        # With Triton the threads mostly wait, and more of them make larger batches.
+        self.jobs = JobQueue(64 if settings.triton else min(CORES, 4) + 2, settings.max_queue)
+        self.guard = Guard(settings, authenticator, audit, engine.gallery_of_token)
+        sessions = Sessions(self.jobs, settings.idle_seconds, lambda trait: engine.media.get(trait) is Image)
+        self.services = {
+            "biomux.v1.GalleryService": GalleryService(engine, self.jobs),
+            "biomux.v1.RecognitionService": RecognitionService(engine, sessions),
+            "biomux.v1.SubjectService": SubjectService(engine, sessions),
+        }
+
+    def method(self, rpc: str) -> Method:
+        """A transport must call it through `guard`."""
+        found: Method = next(getattr(each, rpc) for each in self.services.values() if hasattr(each, rpc))
+        return found

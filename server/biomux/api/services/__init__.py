@@ -1,0 +1,1 @@
+"""One method for each RPC, whatever the transport."""

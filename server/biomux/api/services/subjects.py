@@ -1,0 +1,136 @@
+"""SubjectService."""
+
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from functools import partial
+
+from google.protobuf.empty_pb2 import Empty
+
+from biomux.api.guard import Write
+from biomux.api.messages import given, timestamp, to_message
+from biomux.api.services.paging import page
+from biomux.api.sessions import Sessions
+from biomux.engine.engine import Engine
+from biomux.engine.requests import Enrollee
+from biomux.engine.results import EnrollResult, Interim
+from biomux.engine.subjects import SubjectStatus
+from biomux.evidence.thresholds import FALSE_POSITIVE_RATE
+from biomux.names import parse_gallery, parse_subject, subject_id
+from biomux_client.v1 import captures_pb2, decisions_pb2
+from biomux_client.v1 import subjects_pb2 as pb
+
+
+@dataclass(frozen=True)
+class SubjectService:
+    engine: Engine
+    sessions: Sessions
+
+    async def Enroll(self, request: pb.EnrollRequest) -> pb.EnrollResponse:
+        start = partial(self.engine.enrollment, _enrollee(request.config))
+        (result,) = await self.sessions.unary("enroll", start, request.captures)
+        return to_message(pb.EnrollResponse, result)
+
+    async def StreamingEnroll(self, requests: AsyncIterator[pb.StreamingEnrollRequest], write: Write) -> None:
+        def respond(event: Interim | EnrollResult) -> pb.StreamingEnrollResponse:
+            if isinstance(event, Interim):
+                return pb.StreamingEnrollResponse(interim=to_message(decisions_pb2.Interim, event))
+            return pb.StreamingEnrollResponse(result=to_message(pb.EnrollResponse, event))
+
+        config = await self.sessions.config(requests)
+        start = partial(self.engine.enrollment, _enrollee(config.enroll), streaming=True)
+        await self.sessions.stream("enroll", requests, write, start, respond, every_frame=config.every_frame)
+
+    async def GetSubject(self, request: pb.GetSubjectRequest) -> pb.Subject:
+        gallery, name = parse_subject(request.name)
+        return _subject(gallery, await self.sessions.jobs.run(self.engine.subjects.get, gallery, name))
+
+    async def ListSubjects(self, request: pb.ListSubjectsRequest) -> pb.ListSubjectsResponse:
+        gallery, containing = (
+            parse_gallery(request.parent),
+            request.id_contains and subject_id(request.id_contains),
+        )
+
+        def listed() -> pb.ListSubjectsResponse:
+            fetch = partial(self.engine.subjects.page, gallery, containing=containing)
+            found, token = page(fetch, request.page_size, request.page_token)
+            return pb.ListSubjectsResponse(
+                subjects=[_subject(gallery, each) for each in found], next_page_token=token
+            )
+
+        return await self.sessions.jobs.run(listed)
+
+    async def FindDuplicates(self, request: pb.FindDuplicatesRequest) -> pb.FindDuplicatesResponse:
+        gallery, jobs = parse_gallery(request.parent), self.sessions.jobs
+        rate = given(request, "false_positive_rate").get("false_positive_rate", FALSE_POSITIVE_RATE)
+        fetch = partial(self.engine.subjects.page, gallery)
+        statuses, token = await jobs.run(lambda: page(fetch, request.page_size, request.page_token))
+        find = await jobs.run(self.engine.subjects.duplicate_finder, gallery, rate)
+        reply = pb.FindDuplicatesResponse(next_page_token=token, subject_count=len(statuses))
+        for status in statuses:  # a job each, so that other calls get their turns
+            found = await jobs.run(find, status.subject)
+            if found is None:
+                reply.unchecked.append(status.name)
+            for other in found or ():
+                reply.duplicates.add(
+                    subject=status.name, candidate=to_message(decisions_pb2.Candidate, other)
+                )
+        return reply
+
+    async def MergeSubjects(self, request: pb.MergeSubjectsRequest) -> pb.Subject:
+        (gallery, name), duplicate = parse_subject(request.name), subject_id(request.duplicate)
+        merge = partial(self.engine.subjects.merge, force=request.force)
+        return _subject(
+            gallery, await self.sessions.jobs.run(merge, gallery, name, duplicate, request.request_id)
+        )
+
+    async def UnlockSubject(self, request: pb.UnlockSubjectRequest) -> Empty:
+        await self.sessions.jobs.run(self.engine.subjects.unlock, *parse_subject(request.name))
+        return Empty()
+
+    async def DeleteSubject(self, request: pb.DeleteSubjectRequest) -> Empty:
+        await self.sessions.jobs.run(
+            self.engine.subjects.delete, *parse_subject(request.name), request.request_id
+        )
+        return Empty()
+
+    async def ExportRecords(self, request: pb.ExportRecordsRequest) -> pb.ExportRecordsResponse:
+        records = await self.sessions.jobs.run(
+            self.engine.subjects.records, *parse_subject(request.name), request.format
+        )
+        return pb.ExportRecordsResponse(
+            records=[
+                captures_pb2.Capture(trait=slot.trait, position=slot.position, file=data)
+                for slot, data in records
+            ]
+        )
+
+
+def _enrollee(config: pb.EnrollConfig) -> Enrollee:
+    return Enrollee(
+        subject_id(config.subject),
+        parse_gallery(config.gallery),
+        config.request_id,
+        config.replace,
+        config.unless_known,
+    )
+
+
+def _subject(gallery: str, status: SubjectStatus) -> pb.Subject:
+    return pb.Subject(
+        name=f"galleries/{gallery}/subjects/{status.name}",
+        id=status.name,
+        templates=[
+            pb.TemplateInfo(
+                trait=trait,
+                position=position,
+                space=space,
+                quality=template.quality,
+                outdated=space in status.outdated_spaces,
+            )
+            for trait, position, space, template in status.subject.entries
+        ],
+        create_time=timestamp(status.subject.create_time),
+        expire_time=timestamp(status.expire_time) if status.expire_time else None,
+        failed_verifications=status.failed_verifications,
+        locked=status.locked,
+    )

@@ -1,0 +1,135 @@
+"""`biomux import`."""
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+import click
+import grpc
+from tqdm import tqdm
+
+from biomux.cli.client.capture_options import CaptureFile
+from biomux.cli.client.import_journal import Journal, mark_of, open_journal
+from biomux.cli.client.import_manifest import read_manifest
+from biomux.cli.client.subjects import enroll_files, unless_known_option
+from biomux.cli.common import Run, command, dpi_option, gallery_option, server_option, trait_option
+from biomux.media.folders import read_folder
+from biomux_client import CallError, Client, EnrollOutcome, SourceError
+
+CALLS_AT_ONCE = 8
+ENROLLED, RESUMED = "enrolled", "resumed"
+_FAULTS_OF_ONE_FILE = ("BAD_ARGUMENT", "TOO_MANY_TEMPLATES", grpc.StatusCode.RESOURCE_EXHAUSTED.name)
+
+Refusal = dict[str, str]
+
+
+@command("import")
+@click.argument("source", type=click.Path(exists=True, path_type=Path))
+@trait_option()
+@click.option("--position", default="", help="Of every capture, such as right-index.")
+@dpi_option
+@unless_known_option
+@gallery_option
+@server_option
+def import_captures(
+    run: Run, source: Path, trait: str | None, position: str, dpi: float | None, **settings: Any
+) -> bool:
+    """Enrolls SOURCE: a folder with one folder a subject, or a CSV file with the columns subject and file.
+
+    Running it again goes on where it was broken off, and adds only what is new.
+    """
+    subjects, skipped = _read(source, trait, position, dpi)
+    traits = {file.trait for files in subjects.values() for file in files}
+    counts, refused = Counter[str](), list[Refusal]()
+    with run.client() as client:
+        gallery = client.get_gallery(settings["gallery"])
+        created = gallery.create_time.ToNanoseconds()
+        with open_journal(run.settings.data_dir, source.resolve(), settings["gallery"], created) as journal:
+            # Where every row has the same unknown trait, there is no point in going on.
+            faults = _FAULTS_OF_ONE_FILE + ("UNKNOWN_TRAIT",) * (len(traits) > 1)
+            job = _Job(client, journal, settings, faults, Event(), together=bool(gallery.bundle))
+            pool = ThreadPoolExecutor(CALLS_AT_ONCE)
+            try:
+                results = pool.map(job.enroll_subject, subjects, subjects.values())
+                for fates in tqdm(results, "importing", len(subjects), leave=False, disable=None):
+                    counts["subjects"] += ENROLLED in fates or RESUMED in fates
+                    counts.update(fate for fate in fates if isinstance(fate, str))
+                    for refusal in (fate for fate in fates if isinstance(fate, dict)):
+                        refused.append(refusal)
+                        tqdm.write(f"{refusal['file']}: {refusal['reason']}", sys.stderr)
+            finally:
+                job.stopped.set()
+                pool.shutdown(cancel_futures=True)
+    files, resumed = counts[ENROLLED] + counts[RESUMED], counts[RESUMED]
+    run.say(
+        {
+            "subjects": counts["subjects"],
+            "files": files,
+            "resumed": resumed,
+            "refused": refused,
+            "skipped": skipped,
+        },
+        f"Enrolled {files} files of {counts['subjects']} subjects{f', {resumed} in an earlier run' * bool(resumed)}. "
+        f"Refused {len(refused)}. Skipped {skipped} other files.",
+    )
+    return not refused
+
+
+def _read(
+    source: Path, trait: str | None, position: str, dpi: float | None
+) -> tuple[dict[str, list[CaptureFile]], int]:
+    """Each subject's files, and the number of stray ones."""
+    if not source.is_dir():
+        subjects, ignored = read_manifest(source, trait, position, dpi)
+        if ignored:
+            click.echo(f"Ignoring the columns: {', '.join(ignored)}.", err=True)
+        return subjects, 0
+    if not trait:
+        raise click.UsageError("A folder needs --trait.")
+    found = read_folder(source)
+    return {
+        subject: [CaptureFile(trait, path, position, dpi) for path in paths]
+        for subject, paths in found.subjects.items()
+    }, len(found.stray)
+
+
+@dataclass(frozen=True)
+class _Job:
+    client: Client
+    journal: Journal
+    settings: dict[str, Any]
+    faults_of_one_file: tuple[str, ...]
+    stopped: Event
+    together: bool
+    """A trained bundle needs all its traits in one call."""
+
+    def enroll_subject(self, subject: str, files: list[CaptureFile]) -> list[str | Refusal]:
+        calls = [files] if self.together else [[file] for file in files]
+        return [fate for sent in calls if not self.stopped.is_set() for fate in self._enroll(subject, sent)]
+
+    def _enroll(self, subject: str, files: list[CaptureFile]) -> Sequence[str | Refusal]:
+        try:
+            marks = [mark_of(subject, file) for file in files]
+            if all(mark in self.journal for mark in marks):
+                return [RESUMED] * len(files)
+            result = enroll_files(self.client, subject, files, **self.settings)
+            if result.outcome == EnrollOutcome.ENROLL_OUTCOME_ENROLLED:
+                for mark in marks:
+                    self.journal.add(mark)
+                return [ENROLLED] * len(files)
+            code, reason = result.reason_code, f"{result.reason} {result.subject}".strip()
+        except (OSError, SourceError, ValueError) as error:
+            code, reason = "UNREADABLE", getattr(error, "strerror", None) or str(error)
+        except CallError as error:
+            if error.reason not in self.faults_of_one_file:
+                raise
+            code, reason = error.reason, error.message
+        return [
+            {"file": click.format_filename(file.path), "reason_code": code, "reason": reason}
+            for file in files
+        ]

@@ -1,0 +1,104 @@
+"""`biomux enroll`, `list`, `delete`, `unlock` and `records`."""
+
+from collections import Counter
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from biomux.cli.client.capture_options import CaptureFile, capture_options, send, take_capture_files
+from biomux.cli.client.replies import as_data, say_result
+from biomux.cli.common import Run, command, gallery_option, server_option
+from biomux_client import Client, EnrollResponse
+
+unless_known_option = click.option(
+    "--unless-known", is_flag=True, help="Refuse a person who is enrolled under another id."
+)
+
+
+def enroll_files(client: Client, subject: str, files: list[CaptureFile], **settings: Any) -> EnrollResponse:
+    result: EnrollResponse = send(
+        files, partial(client.enroll, subject), partial(client.stream_enroll, subject), **settings
+    )
+    return result
+
+
+@command()
+@click.argument("subject")
+@capture_options()
+@click.option("--replace", is_flag=True, help="Drop the subject's templates of these traits and positions.")
+@unless_known_option
+@gallery_option
+@server_option
+def enroll(run: Run, subject: str, **arguments: Any) -> bool:
+    """Enrolls SUBJECT, or adds templates to them."""
+    files = take_capture_files(arguments)
+    with run.client() as client:
+        return say_result(run, enroll_files(client, subject, files, **arguments))
+
+
+@command("list")
+@click.option("--outdated", is_flag=True, help="Only those who must enroll again after a change of model.")
+@click.option("--locked", is_flag=True, help="Only those who are locked by failed verifications.")
+@gallery_option
+@server_option
+def list_subjects(run: Run, outdated: bool, locked: bool, gallery: str) -> None:
+    """Lists who is enrolled."""
+    with run.client() as client:
+        subjects = [
+            subject
+            for subject in client.list_subjects(gallery=gallery)
+            if (subject.locked or not locked) and (any(t.outdated for t in subject.templates) or not outdated)
+        ]
+    counts = (
+        Counter(t.trait + " (outdated)" * t.outdated for t in subject.templates) for subject in subjects
+    )
+    rows = [
+        (s.id, ", ".join([*(f"{n} {trait}" for trait, n in count.items()), *["locked"] * s.locked]))
+        for s, count in zip(subjects, counts, strict=True)
+    ]
+    run.table({"subjects": [as_data(subject) for subject in subjects if run.as_json]}, rows)
+
+
+@command()
+@click.argument("subject")
+@gallery_option
+@server_option
+def delete(run: Run, subject: str, gallery: str) -> None:
+    """Erases SUBJECT."""
+    with run.client() as client:
+        client.delete_subject(subject, gallery=gallery)
+    run.say({"deleted": subject}, f"Deleted {subject}.")
+
+
+@command()
+@click.argument("subject")
+@gallery_option
+@server_option
+def unlock(run: Run, subject: str, gallery: str) -> None:
+    """Forgets SUBJECT's failed verifications."""
+    with run.client() as client:
+        client.unlock_subject(subject, gallery=gallery)
+    run.say({"unlocked": subject}, f"Unlocked {subject}.")
+
+
+@command()
+@click.argument("subject")
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--format", "record_format", default="iso-19794-2", show_default=True, help="Or ansi-378.")
+@gallery_option
+@server_option
+def records(run: Run, subject: str, folder: Path, record_format: str, gallery: str) -> bool:
+    """Writes SUBJECT's templates into FOLDER, in a standard format."""
+    with run.client() as client:
+        found = client.export_records(subject, record_format, gallery=gallery)
+    folder.mkdir(parents=True, exist_ok=True)
+    written = []
+    for number, record in enumerate(found, start=1):
+        path = folder / f"{record.trait}-{number}.{record_format.partition('-')[0]}"
+        with path.open("xb") as file:
+            file.write(record.file)
+        written.append({"file": str(path), "position": record.position})
+    run.table({"records": written}, [list(each.values()) for each in written])
+    return bool(written)

@@ -1,0 +1,13 @@
+"""`biomux purge`."""
+
+from biomux.cli.common import Run, command
+from biomux.cli.database.audited_store import audited_store
+
+
+@command()
+def purge(run: Run) -> None:
+    """Writes the database anew, without what erased subjects left in its free space. Calls wait meanwhile."""
+    with audited_store(run) as (store, note):
+        store.database.purge()
+        note("Purge")
+    run.say({"purged": True}, "Purged.")

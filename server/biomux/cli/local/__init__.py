@@ -1,0 +1,1 @@
+"""Commands that load the plugins in their own process."""

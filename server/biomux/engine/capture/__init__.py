@@ -1,0 +1,1 @@
+"""From captures to observations. It knows nothing of tracks."""

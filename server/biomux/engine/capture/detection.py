@@ -1,0 +1,100 @@
+"""Decodes the captures of one call, and finds the people or windows of audio in each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from biomux.engine.capture.audio_windower import AudioWindower
+from biomux.engine.plugins.isolation import checked, guarded
+from biomux.engine.plugins.pipeline import Pipeline
+from biomux.engine.requests import Capture
+from biomux.errors import InvalidRequest, Unusable
+from biomux.media.audio import decode_audio
+from biomux.media.images import decode_image
+from biomux.sdk import Audio, Extractor, Image, Slot, Template
+from biomux.telemetry.metrics import timed
+
+MAX_SLOTS = 32
+
+
+@dataclass(frozen=True)
+class Detections:
+    """What one capture holds, before any template is extracted: people, windows, a record or a refusal."""
+
+    slot: Slot
+    people: Sequence[Image] = ()
+    """The most prominent first."""
+    windows: Sequence[Audio] = ()
+    windower: AudioWindower | None = None
+    draft: bool = False
+    """The window is still growing: the next draft takes its place."""
+    whole_recording: bool = False
+    record: Template | None = None
+    refusal: Unusable | None = None
+
+    def only(self, people: Sequence[Image]) -> "Detections":
+        return replace(self, people=people)
+
+    def most_prominent(self) -> "Detections":
+        return self.only(self.people[:1])
+
+
+class Detector:
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self._windowers: dict[Slot, AudioWindower] = {}
+        self.slots: set[Slot] = set()
+
+    def detect(self, capture: Capture) -> Detections:
+        slot, content = capture.slot, capture.content
+        extractor = self._pipeline.extractor(slot)
+        self.slots.add(slot)
+        if len(self.slots) > MAX_SLOTS:
+            raise InvalidRequest(
+                "TOO_MANY_POSITIONS", f"A call takes at most {MAX_SLOTS} traits and positions."
+            )
+        if not isinstance(content, bytes | extractor.medium):
+            kinds = "audio" if extractor.medium is Audio else "frames"
+            raise InvalidRequest("WRONG_MEDIUM", f"The trait {slot.trait} takes {kinds} or files.")
+        try:
+            if isinstance(content, Audio):
+                windower = self._windowers.setdefault(
+                    slot, AudioWindower(content.rate, extractor.window_seconds)
+                )
+                return Detections(slot, windows=windower.add(content), windower=windower)
+            if isinstance(content, Image):
+                return _in_picture(slot, extractor, replace(content, dpi=capture.dpi or content.dpi))
+            return _in_file(slot, extractor, content, capture.dpi)
+        except Unusable as refusal:
+            return Detections(slot, refusal=refusal)
+
+    def drafts(self, *, final: bool) -> list[Detections]:
+        """The audio that no window has closed on yet."""
+        return [
+            Detections(slot, windows=[window], windower=windower, draft=True)
+            for slot, windower in self._windowers.items()
+            if (window := windower.open_window(final=final))
+        ]
+
+    def forget_audio(self) -> None:
+        self._windowers.clear()
+
+
+def _in_file(slot: Slot, extractor: Extractor[Any], file: bytes, dpi: float | None) -> Detections:
+    with guarded(slot.trait):
+        if record := extractor.read_record(file):
+            return Detections(slot, record=checked(record))
+    with timed("decode"):
+        decoded = decode_audio(file) if extractor.medium is Audio else decode_image(file, dpi)
+    if isinstance(decoded, Image):
+        return _in_picture(slot, extractor, decoded)
+    windower = AudioWindower(decoded.rate, extractor.window_seconds)
+    windows = [*windower.add(decoded), windower.open_window(final=True) or decoded]
+    return Detections(slot, windows=windows, windower=windower, whole_recording=True)
+
+
+def _in_picture(slot: Slot, extractor: Extractor[Any], image: Image) -> Detections:
+    with timed(f"find:{slot.trait}"), guarded(slot.trait):
+        if not (people := extractor.split(image)):
+            raise Unusable("NOT_FOUND", f"No {slot.trait} was found.")
+    return Detections(slot, people)

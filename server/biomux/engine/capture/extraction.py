@@ -1,0 +1,75 @@
+"""Turns detections into observations: extracts their templates, and runs the liveness checks."""
+
+import math
+from dataclasses import replace
+
+from biomux.engine.capture.detection import Detections
+from biomux.engine.capture.observation import Observation
+from biomux.engine.plugins.isolation import guarded
+from biomux.engine.plugins.pipeline import Pipeline
+from biomux.engine.results import CaptureReport
+from biomux.errors import Unusable
+from biomux.sdk import Audio, Box, Hint, Image, Slot, Template
+from biomux.telemetry.metrics import UNUSABLE_CAPTURES, timed
+
+
+def observe(pipeline: Pipeline, detections: Detections, *, check_liveness: bool = False) -> list[Observation]:
+    slot = detections.slot
+    if detections.refusal:
+        return [_refused(slot, detections.refusal)]
+    if detections.record:
+        if check_liveness and pipeline.liveness_checks(slot.trait):
+            return [
+                _refused(
+                    slot, Unusable("LIVE_CAPTURE_NEEDED", "A stored record can't pass the liveness check.")
+                )
+            ]
+        return [_usable(slot, detections.record)]
+    if not detections.windower:
+        return [_extract(pipeline, slot, person, check_liveness) for person in detections.people]
+    heard = []
+    for window in detections.windows:
+        observation = _extract(pipeline, slot, window, check_liveness)
+        measures = detections.windower.add_up(observation.report.measures, draft=detections.draft)
+        heard.append(
+            replace(
+                observation, draft=detections.draft, report=replace(observation.report, measures=measures)
+            )
+        )
+    if detections.whole_recording:  # a pause in it is no fault
+        return [observation for observation in heard if observation.template] or heard[-1:]
+    return heard
+
+
+def _extract(pipeline: Pipeline, slot: Slot, capture: Image | Audio, check_liveness: bool) -> Observation:
+    box = capture.region.box if isinstance(capture, Image) and capture.region else None
+    try:
+        with timed(f"extract:{slot.trait}"), guarded(slot.trait):
+            template = pipeline.extract(slot, capture)
+        odds = _liveness_odds(pipeline, slot.trait, capture) if check_liveness else None
+        return _usable(slot, template, box, odds)
+    except Unusable as refusal:
+        return _refused(slot, refusal, box)
+
+
+def _liveness_odds(pipeline: Pipeline, trait: str, capture: Image | Audio) -> float | None:
+    if not (checks := pipeline.liveness_checks(trait)):
+        return None
+    with timed(f"liveness:{trait}"), guarded(f"{trait} liveness"):
+        odds = [float(check.check(capture)) for check in checks]
+        if not all(map(math.isfinite, odds)):
+            raise ValueError("a liveness check must give a finite number")
+    return min(odds)
+
+
+def _usable(slot: Slot, template: Template, box: Box | None = None, odds: float | None = None) -> Observation:
+    hints = [Hint(*hint) for hint in template.hints]
+    report = CaptureReport(*slot, True, template.quality, hints, box, template.measures)
+    return Observation(slot, report, template, odds)
+
+
+def _refused(slot: Slot, refusal: Unusable, box: Box | None = None) -> Observation:
+    UNUSABLE_CAPTURES.labels(slot.trait, refusal.reason).inc()
+    return Observation(
+        slot, CaptureReport(*slot, False, hints=[Hint(refusal.reason, refusal.message)], box=box)
+    )

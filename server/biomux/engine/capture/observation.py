@@ -1,0 +1,30 @@
+"""What the capture stage hands on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from biomux.engine.results import CaptureReport
+from biomux.sdk import Box, Slot, Template
+
+NOTHING_SENT = ("NO_CAPTURE", "Nothing was captured.")
+
+
+@dataclass(frozen=True)
+class Observation:
+    """One person in one picture or window of audio. It has no template if the capture was refused."""
+
+    slot: Slot
+    report: CaptureReport
+    template: Template | None = None
+    liveness_odds: float | None = None
+    draft: bool = False
+    """Of audio that is still growing: the next draft takes this one's place."""
+
+    @property
+    def box(self) -> Box | None:
+        return self.report.box
+
+
+def reports(observations: Sequence[Observation]) -> list[CaptureReport]:
+    """Of one capture: one for each face, and one for all the windows of a recording."""
+    return [each.report for each in observations if each.box or each is observations[-1]]

@@ -1,0 +1,1 @@
+"""Adds, checks and merges subjects."""

@@ -1,0 +1,38 @@
+"""Keeps one subject's templates of a trait and position to one person."""
+
+from collections.abc import Sequence
+
+from biomux.engine.plugins.pipeline import Pipeline, TemplateSet, same_capture
+from biomux.errors import Unusable
+from biomux.evidence.thresholds import AGREEMENT_SCORE
+from biomux.sdk import Template
+
+SAME_PERSON_SCORE = 3.0
+"""A refused capture can be taken again, but a stranger's that is let in opens the door for good."""
+
+
+def accepted(pipeline: Pipeline, template_set: TemplateSet, enrolled: Sequence[Template]) -> list[Template]:
+    """The template_set's new templates, if each is linked by agreeing scores to those already there."""
+    linked, waiting = (
+        list(enrolled or template_set.templates[:1]),
+        list(template_set.templates[0 if enrolled else 1 :]),
+    )
+    # A trained bundle is too weak a matcher to be held to more.
+    needed = AGREEMENT_SCORE if pipeline.feature_fuser else SAME_PERSON_SCORE
+    while waiting:
+        scores = [pipeline.scores(template_set.matcher, template, linked).max() for template in waiting]
+        if max(scores) < needed:
+            raise disagreement(template_set.matcher.trait, enrolled=bool(enrolled))
+        template = waiting.pop(scores.index(max(scores)))
+        if not any(same_capture(template, other) for other in linked):
+            linked.append(template)
+    return linked[len(enrolled) :]
+
+
+def disagreement(trait: str, *, enrolled: bool = False) -> Unusable:
+    other = "what this subject has enrolled" if enrolled else "one another"
+    return Unusable(
+        "CAPTURES_DISAGREE",
+        f"The {trait.replace('_', ' ')} captures don't match {other}. "
+        "Different eyes, fingers or hands each need a position.",
+    )

@@ -1,0 +1,72 @@
+"""Finds subjects who are one person, and merges them."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from biomux.engine.enrollment.registration import other_people, within_limit
+from biomux.engine.matching.comparison import compare_with
+from biomux.engine.matching.deciders import Identification
+from biomux.engine.plugins.pipeline import Pipeline, TemplateSet, same_capture
+from biomux.engine.requests import Query
+from biomux.engine.results import Candidate
+from biomux.errors import Conflict, InvalidRequest
+from biomux.evidence.thresholds import FALSE_MATCH_RATE, threshold
+from biomux.sdk import Template
+from biomux.search.indexes import Indexes
+from biomux.storage.store import Store
+from biomux.storage.values import Entry, Subject
+
+PROBE_TEMPLATES = 3
+"""Of each trait and position, the best few: each costs a whole comparison."""
+
+
+def duplicates_of(
+    indexes: Indexes, pipeline: Pipeline, query: Query, subject: Subject
+) -> list[Candidate] | None:
+    """None if the subject has nothing to search with."""
+    template_sets = [
+        template_set._replace(
+            templates=sorted(template_set.templates, key=lambda t: -t.quality)[:PROBE_TEMPLATES]
+        )
+        for template_set in _template_sets(pipeline, subject.entries)
+    ]
+    return (
+        other_people(Identification(query, indexes).decide(pipeline, template_sets), subject.name)
+        if template_sets
+        else None
+    )
+
+
+def merge(
+    store: Store, pipeline: Pipeline, name: str, duplicate: str, request_id: str, *, force: bool
+) -> None:
+    if name == duplicate:
+        raise InvalidRequest("BAD_ARGUMENT", "Invalid request: a subject can't be merged with itself.")
+    store.subjects.merge(
+        pipeline.gallery.name, name, duplicate, partial(_combined, pipeline, force), request_id
+    )
+
+
+def _combined(pipeline: Pipeline, force: bool, kept: Sequence[Entry], moved: Sequence[Entry]) -> list[Entry]:
+    def alike(space: str, position: str) -> list[Template]:
+        return [entry.template for entry in kept if (entry.space, entry.position) == (space, position)]
+
+    template_sets = [] if force else _template_sets(pipeline, moved)
+    # With no trait and position in common the score is NaN, and the caller's word stands.
+    if template_sets and compare_with(pipeline, template_sets, [Subject("", tuple(kept))]).fused[
+        0
+    ] < threshold(FALSE_MATCH_RATE):
+        raise Conflict("SUBJECTS_DISAGREE", "The two subjects don't match. Set force to merge them anyway.")
+    new = [e for e in moved if not any(same_capture(e.template, t) for t in alike(e.space, e.position))]
+    return within_limit([*kept, *new])
+
+
+def _template_sets(pipeline: Pipeline, entries: Sequence[Entry]) -> list[TemplateSet]:
+    runs: dict[tuple[str, str, str], list[Template]] = {}
+    for trait, position, space, template in entries:
+        runs.setdefault((trait, position, space), []).append(template)
+    return [
+        TemplateSet(matcher, position, templates)
+        for (trait, position, space), templates in runs.items()
+        if (matcher := pipeline.matcher_of_space(trait, space))
+    ]

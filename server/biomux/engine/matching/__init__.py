@@ -1,0 +1,1 @@
+"""From a probe's templates to a decision."""

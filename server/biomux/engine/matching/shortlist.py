@@ -1,0 +1,54 @@
+"""Picks the subjects who are worth an exact comparison."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from biomux.engine.matching.comparison import curve_of
+from biomux.engine.plugins.isolation import guarded
+from biomux.engine.plugins.pipeline import Pipeline, TemplateSet
+from biomux.sdk import unit
+from biomux.search.protocol import GalleryIndex
+from biomux.storage.values import Subject
+from biomux.telemetry.metrics import timed
+
+JOINT_DEPTH = 8
+"""With several template_sets, each lists this many times its shortlist, so that their lists overlap."""
+
+
+def shortlist(
+    pipeline: Pipeline, index: GalleryIndex, template_sets: Sequence[TemplateSet], at_least: int
+) -> list[Subject]:
+    """The nearest by the weighted keys of all template_sets joined.
+
+    The dot product of joined keys is the weighted sum of each key's own, so each index is searched
+    alone, and a subject may lack any trait. One who is not on a template_set's list counts as the last on it.
+    """
+    count = max(at_least, *(template_set.matcher.shortlist for template_set in template_sets))
+    listed, leads = [], []
+    with timed("search"):
+        for template_set in template_sets:
+            keys = index.spaces().get(template_set.matcher.space)
+            if not keys or not keys.size:
+                continue
+            key = unit(
+                np.sum(
+                    [(template.quality + 0.05) * template.key for template in template_set.templates], axis=0
+                )
+            )
+            subjects, cosines = keys.nearest(
+                key, template_set.position, count * (JOINT_DEPTH if template_sets[1:] else 1)
+            )
+            if len(subjects):
+                lead = cosines - cosines[-1] + 1e-6
+                with guarded(pipeline.fuser.name):
+                    weight = pipeline.fuser.search_weight(
+                        curve_of(pipeline, template_set), template_set.templates[0].quality
+                    )
+                listed.append(subjects)
+                leads.append(weight * lead / np.median(lead))  # keys differ in how widely strangers spread
+        if not listed:
+            return []
+        numbers, places = np.unique(np.concatenate(listed), return_inverse=True)
+        nearest = numbers[np.argsort(-np.bincount(places, np.concatenate(leads)))[:count]]
+        return index.subjects(pipeline.gallery, nearest.tolist())

@@ -1,0 +1,1 @@
+"""Measures error rates and drift while the server runs."""

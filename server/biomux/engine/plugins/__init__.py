@@ -1,0 +1,1 @@
+"""Loads the plugins, and combines them into each gallery's pipeline."""

@@ -1,0 +1,115 @@
+"""The use cases that manage enrolled subjects."""
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from biomux.engine.enrollment.duplicates import duplicates_of, merge
+from biomux.engine.plugins.components import Components
+from biomux.engine.plugins.isolation import guarded
+from biomux.engine.plugins.pipeline import Pipeline
+from biomux.engine.requests import MAX_CANDIDATES, Query
+from biomux.engine.results import Candidate
+from biomux.errors import BiomuxError, InvalidRequest
+from biomux.sdk import Slot
+from biomux.search.indexes import Indexes
+from biomux.security.lockout import Lockout, is_locked
+from biomux.storage.store import Store
+from biomux.storage.values import DAY_SECONDS, Gallery, Subject
+
+
+@dataclass(frozen=True)
+class SubjectStatus:
+    subject: Subject
+    outdated_spaces: Collection[str]
+    """Those of its templates' spaces that the server no longer extracts into."""
+    expire_time: float | None
+    failed_verifications: int
+    locked: bool
+
+    @property
+    def name(self) -> str:
+        return self.subject.name
+
+
+class SubjectManager:
+    def __init__(
+        self,
+        components: Components,
+        store: Store,
+        indexes: Indexes,
+        lockout: Lockout,
+        pipeline_of: Callable[[str], Pipeline],
+    ) -> None:
+        self._components = components
+        self._store = store
+        self._indexes = indexes
+        self._lockout = lockout
+        self._pipeline_of = pipeline_of
+
+    def get(self, gallery_name: str, name: str) -> SubjectStatus:
+        gallery = self._store.galleries.get(gallery_name)
+        return self._statuses(gallery, [self._store.subjects.get(gallery, name)])[0]
+
+    def page(self, gallery_name: str, after: str, size: int, containing: str = "") -> list[SubjectStatus]:
+        gallery = self._store.galleries.get(gallery_name)
+        return self._statuses(gallery, self._store.subjects.page(gallery, after, size, containing))
+
+    def duplicate_finder(self, gallery_name: str, rate: float) -> Callable[[Subject], list[Candidate] | None]:
+        """A search for one subject's duplicates. It gives None if the subject has nothing to search with."""
+        query = Query(rate, max_candidates=MAX_CANDIDATES)
+        return partial(duplicates_of, self._indexes, self._pipeline_of(gallery_name), query)
+
+    def merge(
+        self, gallery_name: str, name: str, duplicate: str, request_id: str, *, force: bool
+    ) -> SubjectStatus:
+        merge(self._store, self._pipeline_of(gallery_name), name, duplicate, request_id, force=force)
+        self._indexes.follow(gallery_name)
+        return self.get(gallery_name, name)
+
+    def unlock(self, gallery_name: str, name: str) -> None:
+        self._lockout.unlock(self._stored(gallery_name, name).number)
+
+    def delete(self, gallery_name: str, name: str, request_id: str = "") -> None:
+        self._store.subjects.delete(gallery_name, name, request_id)
+        self._indexes.follow(gallery_name)
+
+    def records(self, gallery_name: str, name: str, record_format: str) -> list[tuple[Slot, bytes]]:
+        """The subject's templates in a standard format."""
+        kinds = self._components.plugins.extractors
+        traits = {trait for trait, kind in kinds.items() if record_format in kind.record_formats}
+        if not traits:
+            known = ", ".join(sorted({each for kind in kinds.values() for each in kind.record_formats}))
+            raise InvalidRequest(
+                "UNKNOWN_FORMAT",
+                f"There is no record format {record_format!r}. This server has: {known or 'none'}.",
+            )
+        records = []
+        for trait, position, space, template in self._stored(gallery_name, name).entries:
+            if trait in traits and (extractor := self._components.extractor(trait)).space == space:
+                with guarded(trait):
+                    records.append((Slot(trait, position), extractor.write_record(template, record_format)))
+        return records
+
+    def _stored(self, gallery_name: str, name: str) -> Subject:
+        return self._store.subjects.get(self._store.galleries.get(gallery_name), name)
+
+    def _statuses(self, gallery: Gallery, subjects: Sequence[Subject]) -> list[SubjectStatus]:
+        failures = self._lockout.counts([subject.number for subject in subjects])
+        outdated = set()
+        for trait, space in {(entry.trait, entry.space) for each in subjects for entry in each.entries}:
+            with suppress(BiomuxError):  # nobody need enroll again because a trait is down
+                if Pipeline(self._components, gallery).matcher(trait).space != space:
+                    outdated.add(space)
+        lifetime = gallery.policy.expire_days * DAY_SECONDS
+        return [
+            SubjectStatus(
+                subject,
+                outdated,
+                subject.enroll_time + lifetime if lifetime else None,
+                failures.get(subject.number, 0),
+                is_locked(gallery.policy, failures.get(subject.number, 0)),
+            )
+            for subject in subjects
+        ]

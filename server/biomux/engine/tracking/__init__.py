@@ -1,0 +1,1 @@
+"""From observations to tracks, each with the evidence on one person."""

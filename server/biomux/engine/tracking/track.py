@@ -1,0 +1,76 @@
+"""The evidence gathered on one person."""
+
+from collections import deque
+from dataclasses import dataclass, field
+
+from biomux.engine.capture.observation import Observation
+from biomux.engine.plugins.pipeline import same_capture
+from biomux.engine.results import CaptureReport
+from biomux.evidence.blinks import BLINK_FRAMES, has_blink
+from biomux.sdk import EYE_ASPECT_RATIO, Box, Slot, Template
+
+POOL_SIZE = 5
+RECENCY_BONUS = 0.02
+"""In quality, for each later place in the pool, so that the pool keeps turning over."""
+REMEMBERED_CAPTURES = 64
+
+
+class TemplatePool:
+    """The best templates of one trait and position, all from one person."""
+
+    def __init__(self, slot: Slot) -> None:
+        self.slot = slot
+        self.liveness_odds = 0.0
+        self.liveness_checks = 0
+        self.blinked = False
+        self._eye_ratios: deque[float] = deque(maxlen=BLINK_FRAMES)
+        self._kept: list[Template] = []
+        self._draft: list[Template] = []
+        self._seen: deque[Template] = deque(maxlen=REMEMBERED_CAPTURES)
+
+    @property
+    def templates(self) -> list[Template]:
+        return self._kept + self._draft
+
+    def add(self, template: Template, observation: Observation) -> bool:
+        """False for a repeat of an earlier capture, which is no new evidence."""
+        if EYE_ASPECT_RATIO in template.measures and not self.blinked:
+            self._eye_ratios.append(template.measures[EYE_ASPECT_RATIO])
+            self.blinked = has_blink(list(self._eye_ratios))
+        repeat = any(same_capture(template, seen) for seen in self._seen)
+        if not repeat and observation.liveness_odds is not None:
+            self.liveness_odds += observation.liveness_odds
+            self.liveness_checks += 1
+        if observation.draft:
+            self._draft = [template]
+        elif not repeat or self._draft:
+            self._draft = []
+            self._kept.append(template)
+            if len(self._kept) > POOL_SIZE:
+                del self._kept[
+                    min(range(len(self._kept)), key=lambda at: self._kept[at].quality + RECENCY_BONUS * at)
+                ]
+        if not repeat:
+            self._seen.append(template)
+        return not repeat
+
+
+@dataclass(eq=False)
+class Track:
+    last_seen: float
+    pools: list[TemplatePool] = field(default_factory=list)
+    reports: dict[Slot, CaptureReport] = field(default_factory=dict)
+    box: Box | None = None
+    began: float | None = None
+    """When the first usable capture came."""
+    last_confirmed: float = 0.0
+    """When a template last showed that it is still this person."""
+    has_new_evidence: bool = False
+    decided: bool = False
+
+    def pools_at(self, slot: Slot) -> list[TemplatePool]:
+        return [pool for pool in self.pools if pool.slot == slot]
+
+    @property
+    def blinked(self) -> bool:
+        return any(pool.blinked for pool in self.pools)

@@ -1,1 +1,0 @@
-"""Who is enrolled: the SQL record, the Redis cache, and the search indexes."""

@@ -1,0 +1,1 @@
+"""The search in each worker's own memory."""

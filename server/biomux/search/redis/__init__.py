@@ -1,0 +1,1 @@
+"""The search in Redis's vector sets."""

@@ -1,0 +1,1 @@
+"""API keys, permissions, lockout and the audit log."""

@@ -1,0 +1,1 @@
+"""What is stored: the SQL record, its encryption, the Redis cache, and exports."""

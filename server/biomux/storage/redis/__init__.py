@@ -1,0 +1,1 @@
+"""The template cache and the change feed."""

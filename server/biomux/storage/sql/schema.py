@@ -1,0 +1,124 @@
+"""The tables. A change here needs a migration, even to a spelling; a test compares the two."""
+
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+)
+
+metadata = MetaData()
+Serial = BigInteger().with_variant(Integer, "sqlite")
+
+
+def _gallery(*, primary_key: bool = False) -> Column[str]:
+    link = ForeignKey("galleries.uid", ondelete="CASCADE")
+    return Column("gallery", Text, link, nullable=False, primary_key=primary_key)
+
+
+galleries = Table(
+    "galleries",
+    metadata,
+    Column("uid", Text, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("policy", Text, nullable=False),
+    Column("curves", Text, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("subject_count", BigInteger, nullable=False),
+    Column("create_time", Double, nullable=False),
+)
+
+subjects = Table(
+    "subjects",
+    metadata,
+    Column("number", Serial, primary_key=True),
+    _gallery(),
+    Column("name", Text, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("create_time", Double, nullable=False),
+    Column("enrol_time", Double, nullable=False, key="enroll_time"),
+    Column("templates", LargeBinary, nullable=False),
+    Index("subjects_by_enrol_time", "gallery", "enroll_time"),
+    Index("subjects_by_name", "gallery", "name", unique=True),
+    Index("subjects_by_revision", "gallery", "revision"),
+    sqlite_autoincrement=True,
+)
+
+# Tells other replicas which numbers to drop.
+deletions = Table(
+    "deletions",
+    metadata,
+    _gallery(primary_key=True),
+    Column("revision", BigInteger, primary_key=True),
+    Column("subject", BigInteger, nullable=False),
+)
+
+# The writes already applied, by a digest of their request ids.
+requests = Table(
+    "requests",
+    metadata,
+    _gallery(primary_key=True),
+    Column("digest", Text, primary_key=True),
+    Column("subject", BigInteger, ForeignKey("subjects.number", ondelete="SET NULL"), index=True),
+    Column("time", Double, nullable=False, index=True),
+)
+
+trials = Table(
+    "trials",
+    metadata,
+    Column("number", Serial, primary_key=True),
+    _gallery(),
+    Column("decision", Text, nullable=False, index=True),
+    Column(
+        "subject", BigInteger, ForeignKey("subjects.number", ondelete="CASCADE"), nullable=False, index=True
+    ),
+    Column("person", BigInteger, ForeignKey("subjects.number", ondelete="CASCADE"), index=True),
+    Column("trait", Text, nullable=False),
+    Column("score", Double, nullable=False),
+    Column("time", Double, nullable=False),
+    Index("trials_by_time", "gallery", "time"),
+)
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("name", Text, unique=True),  # NULL once revoked
+    Column("role", Text, nullable=False),
+    Column("galleries", Text, nullable=False),
+    Column("create_time", Double, nullable=False),
+)
+
+# One row: the id of the key that seals templates, so that a replica with another key file can't join.
+sealing_key = Table(
+    "sealing_key",
+    metadata,
+    Column("one", Integer, primary_key=True),
+    Column("key_id", Text, nullable=False),
+)
+
+# Each subject's failed verifications since their last success.
+failures = Table(
+    "failures",
+    metadata,
+    Column("subject", BigInteger, ForeignKey("subjects.number", ondelete="CASCADE"), primary_key=True),
+    Column("in_a_row", Integer, nullable=False),
+    Column("time", Double, nullable=False),
+)
+
+# A subject appears by number alone, which means nothing once they are erased.
+audit = Table(
+    "audit",
+    metadata,
+    Column("number", Serial, primary_key=True),
+    Column("time", Double, nullable=False, index=True),
+    *(Column(name, Text, nullable=False) for name in ("actor", "action", "outcome", "gallery", "peer")),
+    Column("subject", BigInteger),
+    Column("repeats", Integer, nullable=False),
+)

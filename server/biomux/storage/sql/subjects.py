@@ -1,0 +1,243 @@
+"""The SQL record of subjects. Every write raises the gallery's revision by one."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from biomux.errors import NotFound
+from biomux.storage.encryption import Vault
+from biomux.storage.redis.template_cache import TemplateCache
+from biomux.storage.sql.audit_events import Event, record
+from biomux.storage.sql.database import Database
+from biomux.storage.sql.galleries import advance, locked_gallery
+from biomux.storage.sql.idempotency import RequestId
+from biomux.storage.sql.schema import deletions, subjects
+from biomux.storage.values import DAY_SECONDS, Entry, Gallery, Subject, from_stored, to_stored
+from biomux_client.v1.stored_pb2 import StoredTemplates
+
+PAGE = 2000
+_MOST_DRAWS = 20_000
+
+_NAMED = sa.and_(subjects.c.gallery == sa.bindparam("uid"), subjects.c.name == sa.bindparam("subject"))
+_BY_NAME = sa.select(subjects).where(_NAMED)
+_WITHOUT_TEMPLATES = sa.select(*(column for column in subjects.c if column is not subjects.c.templates))
+
+
+class Subjects:
+    def __init__(
+        self, database: Database, vault: Vault, cache: TemplateCache | None, announce: Callable[[str], None]
+    ) -> None:
+        self._announce = announce
+        self._database = database
+        self._vault = vault
+        self._cache = cache
+        self._select = _WITHOUT_TEMPLATES if cache else sa.select(subjects)
+        self._by_numbers = self._select.where(subjects.c.number.in_(sa.bindparam("numbers", expanding=True)))
+
+    def save(
+        self,
+        gallery_name: str,
+        name: str,
+        revise: Callable[[Gallery, tuple[Entry, ...]], Sequence[Entry]],
+        request_id: str = "",
+    ) -> None:
+        """Stores what `revise` makes of the subject's templates. No other write comes in between."""
+        request = RequestId("save", request_id)
+        with self._database.writing() as connection:
+            gallery = locked_gallery(connection, gallery_name)
+            row = _row(connection, gallery, name)
+            if request.is_repeat(connection, gallery, row):
+                return
+            sealed = self.seal(gallery, name, revise(gallery, self.opened(row).entries if row else ()))
+            values = {"revision": gallery.revision + 1, "templates": sealed, "enroll_time": time.time()}
+            if row:
+                number = row.number
+                connection.execute(subjects.update().where(subjects.c.number == number), values)
+            else:
+                values |= {"gallery": gallery.uid, "name": name, "create_time": values["enroll_time"]}
+                number = connection.execute(
+                    subjects.insert().returning(subjects.c.number), values
+                ).scalar_one()
+            request.remember(connection, gallery, number)
+            advance(connection, gallery, 1, added=0 if row else 1)
+        if self._cache:
+            self._cache.write(gallery.uid, [(number, gallery.revision + 1, sealed)])
+        self._announce(gallery.name)
+
+    def delete(self, gallery_name: str, name: str, request_id: str = "") -> None:
+        request = RequestId("delete", request_id)
+        with self._erasing(gallery_name) as (connection, gallery, erased):
+            row = _row(connection, gallery, name)
+            if request.is_repeat(connection, gallery, row):
+                return
+            if not row:
+                raise _not_found(gallery, name)
+            erased.append(row.number)
+            request.remember(connection, gallery)
+
+    def merge(
+        self,
+        gallery_name: str,
+        name: str,
+        duplicate: str,
+        combine: Callable[[tuple[Entry, ...], tuple[Entry, ...]], Sequence[Entry]],
+        request_id: str = "",
+    ) -> None:
+        """Gives `name` what `combine` makes of both subjects' templates, and erases `duplicate`, in one step."""
+        request = RequestId("merge", request_id)
+        with self._erasing(gallery_name) as (connection, gallery, erased):
+            kept, other = _row(connection, gallery, name), _row(connection, gallery, duplicate)
+            if request.is_repeat(connection, gallery, other):
+                return
+            if not kept or not other:
+                raise _not_found(gallery, duplicate if kept else name)
+            entries = combine(self.opened(kept).entries, self.opened(other).entries)
+            values = {
+                "revision": gallery.revision + 1,
+                "templates": self.seal(gallery, name, entries),
+                "enroll_time": max(kept.enroll_time, other.enroll_time),
+            }
+            connection.execute(subjects.update().where(subjects.c.number == kept.number), values)
+            erased.append(other.number)
+            request.remember(connection, gallery)
+
+    def expire(self, gallery: Gallery) -> int:
+        """Erases up to a page of those whose time is up, and says how many."""
+        with self._database.reading() as connection:
+            if not _expired(connection, gallery):
+                return 0
+        with self._erasing(gallery.name) as (connection, gallery, erased):
+            erased += _expired(connection, gallery)
+            if erased:
+                record(connection, [Event("server", "ExpireSubject", "OK", gallery.name, n) for n in erased])
+        return len(erased)
+
+    def seal(self, gallery: Gallery, name: str, entries: Sequence[Entry]) -> bytes:
+        return self._vault.seal(to_stored(entries).SerializeToString(), _context(gallery.uid, name))
+
+    def opened(self, row: Any) -> Subject:
+        """Of a whole row."""
+        return self._subject(row, row.templates)
+
+    def get(self, gallery: Gallery, name: str) -> Subject:
+        found = self._load(gallery, self._select.where(_NAMED), uid=gallery.uid, subject=name)
+        if not found:
+            raise _not_found(gallery, name)
+        return found[0]
+
+    def page(self, gallery: Gallery, after: str, size: int, containing: str = "") -> list[Subject]:
+        query = self._select.where(subjects.c.gallery == gallery.uid, subjects.c.name > after)
+        if containing:
+            query = query.where(subjects.c.name.icontains(containing, autoescape=True))
+        return self._load(gallery, query.order_by(subjects.c.name).limit(size))
+
+    def numbered(self, gallery: Gallery, numbers: Sequence[int]) -> list[Subject]:
+        """Those that still exist, in this order."""
+        found = {
+            subject.number: subject
+            for start in range(0, len(numbers), PAGE)
+            for subject in self._load(gallery, self._by_numbers, numbers=numbers[start : start + PAGE])
+        }
+        return [found[number] for number in numbers if number in found]
+
+    def random(self, gallery: Gallery, count: int, seed: int) -> list[Subject]:
+        """Up to `count`. In a large gallery, drawing revisions is as fair as drawing subjects, and needs no scan."""
+        random = np.random.default_rng(seed)
+        query = sa.select(subjects.c.number).where(subjects.c.gallery == gallery.uid)
+        if gallery.subject_count > _MOST_DRAWS:
+            draws = min(3 * count * gallery.revision // gallery.subject_count, _MOST_DRAWS)
+            revisions = 1 + random.choice(gallery.revision, draws, replace=False)
+            query = query.where(subjects.c.revision.in_(revisions.tolist()))
+        with self._database.reading() as connection:
+            numbers = sorted(connection.scalars(query))
+        return self.numbered(gallery, sorted(random.permutation(numbers)[:count].tolist()))
+
+    def changes_after(
+        self, gallery: Gallery, revision: int, size: int, wanted: Callable[[Any], Any] | None = None
+    ) -> list[tuple[int, int]]:
+        """The revision and subject's number of the next writes and deletions, from one snapshot.
+
+        `wanted` turns a column of numbers into a condition.
+        """
+        both = sa.union_all(
+            *(
+                sa.select(table.c.revision, number, sa.literal(table is deletions)).where(
+                    table.c.gallery == gallery.uid,
+                    table.c.revision > revision,
+                    wanted(number) if wanted else sa.true(),
+                )
+                for table, number in ((subjects, subjects.c.number), (deletions, deletions.c.subject))
+            )
+        )
+        with self._database.reading() as connection:
+            rows = connection.execute(both.order_by("revision").limit(size)).all()
+        # In case Redis was away at the time of the deletion, or a reader wrote the templates back.
+        if self._cache and (deleted := [number for _, number, is_deletion in rows if is_deletion]):
+            self._cache.erase(gallery.uid, deleted)
+        return [(changed_at, number) for changed_at, number, _ in rows]
+
+    @contextmanager
+    def _erasing(self, gallery_name: str) -> Iterator[tuple[sa.Connection, Gallery, list[int]]]:
+        """One transaction, which ends by erasing the subjects whose numbers the block puts in the list."""
+        numbers: list[int] = []
+        with self._database.writing() as connection:
+            gallery = locked_gallery(connection, gallery_name)
+            yield connection, gallery, numbers
+            if numbers:
+                connection.execute(subjects.delete().where(subjects.c.number.in_(numbers)))
+                tombstones = [
+                    {"gallery": gallery.uid, "revision": revision, "subject": number}
+                    for revision, number in enumerate(numbers, gallery.revision + 1)
+                ]
+                connection.execute(deletions.insert(), tombstones)
+                advance(connection, gallery, len(numbers), added=-len(numbers))
+        self._database.scrub()
+        if self._cache:
+            self._cache.erase(gallery.uid, numbers)
+        self._announce(gallery.name)
+
+    def _load(self, gallery: Gallery, query: sa.Select[Any], **values: object) -> list[Subject]:
+        """SQL says who there is; their templates come from Redis where it has them."""
+        with self._database.reading() as connection:
+            rows = connection.execute(query, values).all()
+            if not self._cache or not rows:
+                return [self._subject(row, row.templates) for row in rows]
+            sealed = self._cache.read(gallery.uid, {row.number: row.revision for row in rows})
+            if missed := [row.number for row in rows if row.number not in sealed]:
+                columns = sa.select(subjects.c.number, subjects.c.revision, subjects.c.templates)
+                fresh = [
+                    tuple(row) for row in connection.execute(columns.where(subjects.c.number.in_(missed)))
+                ]
+                self._cache.write(gallery.uid, fresh)
+                sealed |= {number: templates for number, _, templates in fresh}
+        # One who was deleted between the two queries has no templates; the row stays, so that paging goes on.
+        return [self._subject(row, sealed.get(row.number)) for row in rows]
+
+    def _subject(self, row: Any, sealed: bytes | None) -> Subject:
+        number, gallery, name, _, create_time, enroll_time, *_ = row
+        plain = self._vault.open(sealed, _context(gallery, name)) if sealed is not None else b""
+        return Subject(name, from_stored(StoredTemplates.FromString(plain)), number, create_time, enroll_time)
+
+
+def _row(connection: sa.Connection, gallery: Gallery, name: str) -> Any:
+    return connection.execute(_BY_NAME, {"uid": gallery.uid, "subject": name}).first()
+
+
+def _expired(connection: sa.Connection, gallery: Gallery) -> list[int]:
+    if not gallery.policy.expire_days:
+        return []
+    overdue = subjects.c.enroll_time < time.time() - gallery.policy.expire_days * DAY_SECONDS
+    query = sa.select(subjects.c.number).where(subjects.c.gallery == gallery.uid, overdue)
+    return list(connection.scalars(query.limit(PAGE)))
+
+
+def _context(gallery_uid: str, name: str) -> str:
+    return f"subject {gallery_uid} {name}"
+
+
+def _not_found(gallery: Gallery, name: str) -> NotFound:
+    return NotFound("SUBJECT_NOT_FOUND", f"The gallery {gallery.name!r} has no subject {name!r}.")

@@ -1,0 +1,99 @@
+"""What a gallery holds, free of SQL."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from biomux.errors import InvalidRequest
+from biomux.sdk import Curve, Template
+from biomux_client.v1.stored_pb2 import StoredTemplate, StoredTemplates
+
+DEFAULT_FUSER = "likelihood-ratio"
+DAY_SECONDS = 86400
+
+
+@dataclass(frozen=True)
+class Policy:
+    """A gallery's rules, as galleries.proto describes them."""
+
+    skip_liveness: bool = False
+    required_traits: tuple[str, ...] = ()
+    allow_voice_alone: bool = False
+    fuser: str = DEFAULT_FUSER
+    bundle: str = ""
+    expire_days: float = 0.0
+    skip_lockout: bool = False
+    slow_after_failures: int = 5
+    first_wait_seconds: float = 30.0
+    lock_after_failures: int = 10
+
+    def __post_init__(self) -> None:
+        for name, most in (("expire_days", 100 * 366), ("first_wait_seconds", DAY_SECONDS)):
+            if not 0 <= getattr(self, name) <= most:
+                raise InvalidRequest("BAD_ARGUMENT", f"Invalid request: {name} must be 0 to {most}.")
+
+
+@dataclass(frozen=True)
+class Gallery:
+    name: str
+    uid: str = ""
+    """Tells this gallery from an earlier or later one of the same name."""
+    policy: Policy = Policy()
+    curves: Mapping[str, Mapping[str, Curve]] = field(default_factory=dict)
+    """By space: the curves that stand in for the plugin's own."""
+    revision: int = 0
+    subject_count: int = 0
+    create_time: float = 0.0
+
+
+class Entry(NamedTuple):
+    """A template with what is needed to know what it may be compared with."""
+
+    trait: str
+    position: str
+    space: str
+    template: Template
+
+    def comparable(self, space: str, position: str) -> bool:
+        return self.space == space and (self.position == position or not self.position or not position)
+
+
+class Subject(NamedTuple):
+    name: str
+    entries: tuple[Entry, ...]
+    number: int = 0
+    """Unique in the database, and never used again."""
+    create_time: float = 0.0
+    enroll_time: float = 0.0
+    """Of the latest enrollment."""
+
+
+def to_stored(entries: Iterable[Entry]) -> StoredTemplates:
+    return StoredTemplates(
+        templates=[
+            StoredTemplate(
+                trait=trait,
+                position=position,
+                space=space,
+                key=template.key.astype("<f4").tobytes(),
+                features=template.features,
+                quality=template.quality,
+                condition=template.condition,
+            )
+            for trait, position, space, template in entries
+        ]
+    )
+
+
+def from_stored(stored: StoredTemplates) -> tuple[Entry, ...]:
+    return tuple(
+        Entry(
+            each.trait,
+            each.position,
+            each.space,
+            Template(np.frombuffer(each.key, "<f4"), each.quality, each.features, each.condition),
+        )
+        for each in stored.templates
+    )

@@ -1,0 +1,115 @@
+"""The files in deploy/, each judged by its own tool."""
+
+import json
+import re
+import shutil
+import subprocess
+
+import kubernetes_validate
+import pytest
+import yaml
+from prometheus_client import REGISTRY
+
+from benchmarks import services
+from biomux.api.grpc.server import check_exposure
+from biomux.settings import load_settings
+from biomux.telemetry.accuracy import AccuracyCollector
+from tests.shared import ROOT, require
+
+DEPLOY = ROOT / "deploy"
+CHART = DEPLOY / "helm" / "biomux"
+REQUIRED = "image=biomux:1,secret=biomux,tlsSecret=biomux-tls"
+RULES = yaml.safe_load((DEPLOY / "prometheus" / "alerts.yml").read_text())
+OPERATIONS = (ROOT / "docs" / "operations.md").read_text()
+
+
+def run(name, *arguments, status=0):
+    require(services.tool(name), f"{name} (run .ci/install-tools)")
+    done = subprocess.run([services.tool(name), *arguments], capture_output=True, text=True, timeout=120)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stderr if status else done.stdout
+
+
+def settings_in_the_image(variables, monkeypatch):
+    built_in = re.findall(r"(BIOMUX_\w+)=(\S+)", (DEPLOY / "Dockerfile").read_text())
+    for name, value in [*built_in, *variables.items()]:
+        monkeypatch.setenv(name, value)
+    check_exposure(settings := load_settings())
+    return settings
+
+
+def test_each_alert_fires_and_stays_quiet_as_it_should_and_has_a_runbook_entry():
+    run("promtool", "check", "config", DEPLOY / "prometheus" / "prometheus.yml")
+    run("promtool", "test", "rules", cases := DEPLOY / "prometheus" / "alerts_test.yml")
+    tested = {case["name"] for case in yaml.safe_load(cases.read_text())["tests"]}
+    for rule in RULES["groups"][0]["rules"]:
+        name = rule["alert"]
+        assert {f"{name} fires", f"{name} stays quiet"} <= tested
+        assert rule["annotations"]["runbook"] == f"docs/operations.md#{name.lower()}"
+        assert f"\n### {name}\n" in OPERATIONS
+
+
+def test_the_docs_list_every_metric_and_the_alerts_use_no_other():
+    families = [*REGISTRY.collect(), *AccuracyCollector(dict, list, dict).collect()]
+    names = {f.name + "_total" * (f.type == "counter") for f in families if f.name.startswith("biomux_")}
+    assert set(re.findall(r"^\| `(biomux_\w+)`", OPERATIONS, re.MULTILINE)) == names
+    assert set(re.findall(r"(biomux_\w+?)(?:_count|_bucket)?\b", json.dumps(RULES))) <= names
+
+
+@pytest.mark.parametrize("profile", ["cpu", "gpu"])
+def test_compose_is_valid_and_gives_the_server_settings_that_it_takes(tmp_path, monkeypatch, profile):
+    copy = shutil.copytree(DEPLOY, tmp_path / "deploy", ignore=shutil.ignore_patterns(".env", "secrets"))
+    command = ("docker-compose", "-f", copy / "compose.yaml", "--profile", profile, "config", "--format=json")
+    assert "make-secrets" in run(*command, status=1)
+    described = []
+    for _ in range(2):
+        subprocess.run(copy / "make-secrets", check=True, capture_output=True)
+        described.append((run(*command), (copy / "secrets" / "tls.key").read_text()))
+    assert described[0] == described[1]
+    found = json.loads(described[0][0])["services"]
+    assert set(found) == {
+        *"biomux postgres redis prometheus grafana".split(),
+        f"triton-{profile}",
+        f"export-{profile}",
+    }
+    assert {port["host_ip"] for each in found.values() for port in each.get("ports", [])} == {"127.0.0.1"}
+    mounts = [
+        mount for each in found.values() for mount in each.get("volumes", []) if mount["type"] == "bind"
+    ]
+    assert mounts and all((copy / mount["source"]).exists() for mount in mounts)
+    settings = settings_in_the_image(found["biomux"]["environment"], monkeypatch)
+    assert found["postgres"]["environment"]["POSTGRES_PASSWORD"] in settings.database_url
+
+
+@pytest.mark.parametrize(
+    ("values", "count"),
+    [
+        ("replicas=3", 4),
+        ("triton.enabled=true,triton.gpu=false,modelsClaim=models", 6),
+        (
+            "triton.enabled=true,autoscaling.enabled=true,monitoring.operator=true,monitoring.dashboards=true",
+            10,
+        ),
+    ],
+)
+def test_the_chart_is_valid_and_gives_the_server_settings_that_it_takes(monkeypatch, values, count):
+    given = {"max_stream_captures": 2_000_000, "plugins": ["face", "fusion"], "redis_cluster": True}
+    options = ["--set", f"{REQUIRED},{values}", "--set-json", f"settings={json.dumps(given)}"]
+    run("helm", "lint", "--strict", CHART, *options)
+    made = list(filter(None, yaml.safe_load_all(run("helm", "template", "one", CHART, *options))))
+    named = {(each["kind"], each["metadata"]["name"]): each for each in made}
+    assert len(named) == count
+    for each in made:
+        if not each["apiVersion"].startswith("monitoring.coreos.com"):
+            kubernetes_validate.validate(each, kubernetes_validate.latest_version(), strict=True)
+    settings = settings_in_the_image(named["ConfigMap", "one-settings"]["data"], monkeypatch)
+    assert settings.model_dump(mode="json", include=set(given)) == given and not settings.local_key
+    assert settings.triton == ("one-triton:8001" if "triton" in values else None)
+    if "monitoring" in values:
+        assert named["PrometheusRule", "one"]["spec"] == RULES
+        assert set(named["ConfigMap", "one-dashboards"]["data"]) == {"accuracy.json", "service.json"}
+
+
+@pytest.mark.parametrize("missing", ["image", "secret", "tlsSecret"])
+def test_the_chart_names_a_value_that_it_lacks(missing):
+    assert f"Set {missing}" in run("helm", "template", CHART, "--set", f"{REQUIRED},{missing}=", status=1)
