@@ -13,12 +13,11 @@ from tqdm import tqdm
 
 from benchmarks import degrading, samples
 from benchmarks.embedded import Embedded, embedded_in
-from benchmarks.suite.curves import FITS
 from biomux.engine.enrollment.registration import register
 from biomux.engine.plugins.components import Components
 from biomux.engine.requests import Capture, Enrollee, Query, Streaming
 from biomux.evaluation import scoring
-from biomux.evaluation.calibrating import first_templates, gather
+from biomux.evaluation.calibrating import first_templates, fit_curves, gather
 from biomux.evaluation.datasets import trial_masks
 from biomux.evidence.thresholds import FALSE_POSITIVE_RATE, threshold
 from biomux.media.folders import read_folder
@@ -162,7 +161,7 @@ def _curves() -> dict[str, dict[str, Curve]]:
         [item for item in samples.items("face", "lfw") if item.subject not in _unseen()],
     )
     matcher, templates = pipeline.matcher("face"), first_templates(scoring.acquire_all(pipeline, items))
-    return {matcher.space: FITS["face"].curves(gather(pipeline, matcher, templates, trial_masks(items)))}
+    return {matcher.space: fit_curves("face", gather(pipeline, matcher, templates, trial_masks(items)))}
 
 
 @cache

@@ -12,11 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from benchmarks import degrading, samples
-from benchmarks.suite.curves import FITS
-from biomux.engine.plugins.pipeline import Pipeline
+from benchmarks.conditions.condition import half
 from biomux.engine.requests import Capture
 from biomux.evaluation import scoring
-from biomux.evaluation.calibrating import Pairs, first_templates, gather
+from biomux.evaluation.calibrating import first_templates
 from biomux.evaluation.datasets import Item, trial_masks
 from biomux.evidence.rates import equal_error_rate, fnmr_at_fmr
 from biomux.evidence.thresholds import AGREEMENT_SCORE
@@ -83,21 +82,10 @@ def _fused(trials: Sequence[Trials]) -> tuple[Array, Array]:
 
 
 @cache
-def _fitted(trait: str) -> Pipeline:
-    pipeline, gathered = samples.pipeline(), dict[str, Pairs]()
-    for name in samples.SETS[trait]:
-        items = _half(trait, name, fitting=True)
-        templates = first_templates(scoring.acquire_all(pipeline, items))
-        gathered = gather(pipeline, pipeline.matcher(trait), templates, FITS[trait].masks(items), gathered)
-    curves = {pipeline.matcher(trait).space: FITS[trait].curves(gathered)}
-    return pipeline.for_gallery(replace(pipeline.gallery, curves=curves))
-
-
-@cache
 def _trials(trait: str, condition: str = "") -> Trials:
-    pipeline, pieces = _fitted(trait), list[list[Array]]()
+    pipeline, pieces = samples.pipeline(), list[list[Array]]()
     for name in samples.SETS[trait]:
-        items = _half(trait, name, fitting=False)[: MOST_DEGRADED if condition else None]
+        items = half(trait, name)[: MOST_DEGRADED if condition else None]
         acquired = [
             scoring.acquire(pipeline, [_capture(trait, item, condition, seed)])
             for seed, item in enumerate(items)
@@ -107,11 +95,6 @@ def _trials(trait: str, condition: str = "") -> Trials:
         pieces.append([both[:, mask] for mask in trial_masks(items)])
     curve = pipeline.curves(pipeline.matcher(trait))[""]
     return Trials(*(TraitScores(trait, curve, *np.hstack(side)) for side in zip(*pieces, strict=True)))
-
-
-def _half(trait: str, name: str, *, fitting: bool) -> list[Item]:
-    items = samples.items(trait, name)
-    return [item for item, side in zip(items, samples.in_fitting_half(items), strict=True) if side == fitting]
 
 
 def _capture(trait: str, item: Item, condition: str, seed: int) -> Capture:

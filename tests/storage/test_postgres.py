@@ -73,7 +73,8 @@ def test_a_key_file_that_is_missing_or_left_behind_by_a_rotation_is_named(postgr
         with pytest.raises(NotConfigured, match=f"{first.vault.key_ids()[0].hex()}, which .*copy lacks"):
             second.check_key()
         (tmp_path / "copy").write_text(first.vault.path.read_text())
-        assert second.check_key() == []
+        second.check_key()
+        assert second.vault.key_ids() == first.vault.key_ids()
 
 
 @pytest.fixture

@@ -1,0 +1,1 @@
+"""How each trait's shipped calibration is fitted: one module per trait, each with `refit`."""
