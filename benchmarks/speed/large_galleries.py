@@ -9,6 +9,7 @@ import numpy as np
 
 from benchmarks import samples
 from benchmarks.embedded import Embedded
+from biomux.engine.matching.cohort import GalleryCohort
 from biomux.engine.matching.deciders import Identification
 from biomux.engine.plugins.pipeline import TemplateSet
 from biomux.engine.requests import Query
@@ -23,6 +24,7 @@ from biomux.storage.store import Store
 from biomux.storage.values import Entry, Policy
 
 GALLERY = "large"
+DEFAULT_QUERY = Query(FALSE_POSITIVE_RATE, GALLERY)
 BATCH = 5000
 
 Labelled = list[tuple[Item, TemplateSet]]
@@ -78,7 +80,9 @@ def fill(store: Store, people: Iterable[tuple[str, Entry]], name: str = GALLERY)
         gallery = store.galleries.get(name)
 
 
-def search(embedded: Embedded, probe: TemplateSet) -> Decision:
-    """All of Identify after extraction, at the default threshold."""
-    identification = Identification(Query(FALSE_POSITIVE_RATE, GALLERY), embedded.indexes)
-    return identification.decide(embedded.engine.pipeline(GALLERY), [probe])
+def search(embedded: Embedded, probe: TemplateSet, query: Query = DEFAULT_QUERY) -> Decision:
+    """All of Identify after extraction."""
+    cohort = GalleryCohort(embedded.indexes, embedded.store.subjects)
+    return Identification(query, embedded.indexes, cohort).decide(
+        embedded.engine.pipeline(query.gallery), [probe]
+    )

@@ -11,17 +11,19 @@ from typing import Any
 from benchmarks import samples
 from benchmarks.conditions.condition import Condition
 from benchmarks.conditions.pairs import measure_pairs
+from benchmarks.conditions.searches import measure_searches
 
 OPTIONS = ("short", "pairs")
 
 
 def run(*parts: str) -> dict[str, Any]:
     wanted = [part for part in parts if part not in OPTIONS] or list(samples.SETS)
-    rows = {
-        f"{condition.trait}: {condition.name}": measure_pairs(condition, condition.acquired())
-        for condition in chosen_conditions(wanted)
-        if condition.in_short_form or "short" not in parts
-    }
+    rows = {}
+    for condition in chosen_conditions(wanted):
+        if condition.in_short_form or "short" not in parts:
+            acquired = condition.acquired()
+            searches = {} if "pairs" in parts else measure_searches(condition, acquired)
+            rows[f"{condition.trait}: {condition.name}"] = measure_pairs(condition, acquired) | searches
     return {**rows, "failing": [name for name, row in rows.items() if not holds(row)]}
 
 
@@ -33,4 +35,5 @@ def chosen_conditions(parts: list[str]) -> Iterator[Condition]:
 
 def holds(row: dict[str, Any]) -> bool:
     """At scores 3 and 4. Score 2 is reported for small sets, but no default decision rests on it."""
-    return all(level["holds"] for name, level in row["verify"].items() if name != "score_2")
+    trials = [levels for name, levels in row.items() if name.startswith(("verify", "identify"))]
+    return all(level["holds"] for levels in trials for name, level in levels.items() if name != "score_2")

@@ -1,4 +1,4 @@
-"""The one way to a servicer: the key, its role and galleries, stream limits, redaction and the audit log.
+"""The one way to a service: the key, its role and galleries, stream limits, redaction and the audit log.
 
 It knows nothing of the transport. Each transport calls `admit`, then `unary` or `stream`.
 """
@@ -95,7 +95,7 @@ class Guard:
         async for request in requests:
             if not request.HasField("config"):
                 captures += 1
-            elif not call.target.gallery:  # the servicer refuses a second config
+            elif not call.target.gallery:  # the service refuses a second config
                 self._check_target(call, request.config)
             if captures > most and not call.target.endless:
                 raise Overloaded(

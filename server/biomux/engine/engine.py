@@ -1,6 +1,7 @@
 """Every use case that an interface offers."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 
 from biomux.engine.compare import compare
@@ -8,6 +9,7 @@ from biomux.engine.enrollment.enrollment import Enrollment
 from biomux.engine.enrollment.registration import register
 from biomux.engine.galleries import GalleryManager
 from biomux.engine.matching.claim import Claim
+from biomux.engine.matching.cohort import GalleryCohort
 from biomux.engine.matching.deciders import Identification
 from biomux.engine.monitoring import feedback
 from biomux.engine.monitoring.accuracy_monitor import AccuracyMonitor
@@ -19,6 +21,7 @@ from biomux.engine.recognition import Recognition
 from biomux.engine.requests import Capture, Enrollee, Query, Streaming
 from biomux.engine.results import Decision
 from biomux.engine.subjects import SubjectManager
+from biomux.names import DEFAULT_GALLERY
 from biomux.search.indexes import Indexes
 from biomux.security.lockout import Lockout
 from biomux.storage.store import Store
@@ -30,6 +33,7 @@ class Engine:
         self._store = store
         self._indexes = indexes
         self._lockout = Lockout(store.database)
+        self._cohort = GalleryCohort(indexes, store.subjects)
         self._drift = Drift()
         settings = components.settings
         changing = settings.previous_models_dir or settings.previous_triton
@@ -49,9 +53,9 @@ class Engine:
 
     def recognition(self, query: Query, streaming: Streaming | None = None) -> Recognition:
         decider = (
-            Identification(query, self._indexes, self._drift.note)
+            Identification(query, self._indexes, self._cohort, self._drift.note)
             if query.subject is None
-            else Claim(query, self._store, self._lockout)
+            else Claim(query, self._store, self._lockout, self._cohort)
         )
         make_token = (
             partial(feedback.make_token, self._store, query.subject) if query.want_feedback_token else None
@@ -64,7 +68,12 @@ class Engine:
         return Enrollment(pipeline, store, streaming=streaming)
 
     def compare(self, query: Query, references: Iterable[Capture], probes: Iterable[Capture]) -> Decision:
-        return compare(plain_pipeline(self._components), query, references, probes)
+        """With the shipped curves. A network that has none takes those of the default gallery."""
+        pipeline, references = plain_pipeline(self._components), list(references)
+        if not all(pipeline.extractor(capture.slot).curves for capture in references):
+            curves = self._store.galleries.get(DEFAULT_GALLERY).curves
+            pipeline = pipeline.for_gallery(replace(pipeline.gallery, curves=curves))
+        return compare(pipeline, query, references, probes)
 
     def label(self, token: bytes, truth: str | None) -> tuple[int, int]:
         return feedback.label(self._store, self.pipeline, token, truth)

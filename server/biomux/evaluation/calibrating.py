@@ -14,7 +14,7 @@ from biomux.evaluation.scoring import Acquired, acquire_all, in_parallel
 from biomux.evidence.fitting import MIN_IMPOSTORS, fit_curve
 from biomux.evidence.scoring import pair_condition
 from biomux.media.folders import Folder
-from biomux.sdk import Array, Curve, Matcher, Slot, Template
+from biomux.sdk import Array, Curve, GenuineScores, Matcher, Slot, Template
 
 TAIL_CAUTION = 1.25
 """A user's set is usually small, and a tail drawn from few people is too light."""
@@ -112,4 +112,10 @@ def _completed(fitted: Mapping[str, Curve], earlier: Mapping[str, Curve]) -> dic
     moved = {
         name: replace(c, similarities=tuple(s + shift for s in c.similarities)) for name, c in earlier.items()
     }
-    return moved | dict(fitted)
+    # Strangers alone say nothing of how true pairs score.
+    weighted = {
+        name: replace(curve, genuine=earlier[name].genuine)
+        for name, curve in fitted.items()
+        if name in earlier and curve.genuine == GenuineScores()
+    }
+    return moved | dict(fitted) | weighted

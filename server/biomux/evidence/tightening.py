@@ -1,6 +1,9 @@
 """Finds out whether a curve is too lenient for a gallery's population, and makes it stricter."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -8,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import ndtri
 
 from biomux.evidence.rates import rate_bounds
-from biomux.sdk import Array, Curve
+from biomux.sdk import MAX_SCORE, Array, Curve
 
 MIN_SUBJECTS = 30
 LEVELS = (1.0, 2.0, 3.0)
@@ -17,6 +20,8 @@ TOLERANCE = 2.0
 """Pairs that share a subject are not independent, so a smaller excess may be chance."""
 DUPLICATE_DEVIATIONS = 4.5
 SUFFIX = "-tightened"
+_FITTED_BY_THE_USER = re.compile(r"-\d{4}-\d\d-\d\d")
+"""`biomux calibrate` puts the date in a curve's name."""
 
 
 def between_different_people(one: Array, other: Array, scores: Array) -> Array:
@@ -51,4 +56,32 @@ def tightened(curve: Curve, factor: float) -> Curve:
         name=curve.name.removesuffix(SUFFIX) + SUFFIX,
         scores=tuple(score / factor for score in curve.scores),
         measured_to=min(curve.measured_to, LEVELS[-1]),
+    )
+
+
+@lru_cache(maxsize=256)
+def curves_in_force(
+    shipped: tuple[tuple[str, Curve], ...], stored: tuple[tuple[str, Curve], ...]
+) -> Mapping[str, Curve]:
+    """A gallery's curves by condition. Only one that a user fitted may be more lenient than the shipped one.
+
+    The others were derived from a shipped curve, which an upgrade may since have made stricter.
+    """
+    curves = dict(shipped)
+    for condition, curve in stored:
+        derived = condition in curves and not _FITTED_BY_THE_USER.search(curve.name)
+        curves[condition] = _stricter(curve, curves[condition]) if derived else curve
+    return curves
+
+
+def _stricter(stored: Curve, shipped: Curve) -> Curve:
+    scores = np.unique([*stored.scores, *shipped.scores, *np.arange(1, MAX_SCORE + 1, 0.5)])
+    similarities = np.maximum(stored.similarity(scores), shipped.similarity(scores))
+    rising = np.append(np.diff(similarities) > 0, True)
+    return replace(
+        shipped,
+        name=shipped.name + SUFFIX * stored.name.endswith(SUFFIX),
+        similarities=tuple(similarities[rising].tolist()),
+        scores=tuple(scores[rising].tolist()),
+        measured_to=min(stored.measured_to, shipped.measured_to),
     )

@@ -65,6 +65,13 @@ class Curve:
         scores: Array = np.minimum(within + beyond, MAX_SCORE)
         return scores
 
+    def similarity(self, scores: Array) -> Array:
+        """The inverse of `score`."""
+        slope = (self.similarities[-1] - self.similarities[-2]) / (self.scores[-1] - self.scores[-2])
+        beyond = np.maximum(scores - self.scores[-1], 0) * slope
+        similarities: Array = np.interp(scores, self.scores, self.similarities) + beyond
+        return similarities
+
 
 def curves_to_json(curves: Mapping[str, Curve]) -> str:
     """One line a condition."""

@@ -21,7 +21,10 @@ class Matcher:
     space: str
     """Extractor, version and model digest, such as "iris/gabor/1". Change it when templates change."""
     curves: Mapping[str, Curve]
-    """By `Template.condition`. Two different conditions use the curve "a+b" (sorted), else the lower score."""
+    """By `Template.condition`. Two different conditions use the curve "a+b" (sorted), else the lower score.
+
+    Empty for a network that was never measured. It then decides nothing until a gallery is calibrated.
+    """
     shortlist: int = 32
     """How many subjects, the nearest by key, a search passes on to `compare`."""
     replayable: bool = False

@@ -19,7 +19,7 @@ class Hint(NamedTuple):
     message: str
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(frozen=True, eq=False, slots=True, weakref_slot=True)
 class Template:
     """The features of one capture. `hints` and `measures` go to the caller; the rest is stored."""
 

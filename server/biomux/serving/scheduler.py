@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import threading
+import time
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 from biomux.errors import BiomuxError
 
 LEAST_RETRY_SECONDS = 0.5
+LOG_AGAIN_SECONDS = 10.0
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +27,7 @@ class Job:
 
 
 class Scheduler:
-    """A job runs at once, then again after each pause. Of a series of failures, only the first is logged."""
+    """A job runs at once, then again after each pause. A lasting failure is logged every so often."""
 
     def __init__(self) -> None:
         self._stopping = threading.Event()
@@ -44,15 +46,16 @@ class Scheduler:
             thread.join()
 
     def _repeat(self, job: Job) -> None:
-        failing, pause = False, 0.0
+        log_after, pause = 0.0, 0.0
         while not self._stopping.wait(pause):
             try:
                 wanted = job.run()
-                failing, pause = False, job.pause_seconds if wanted is None else wanted
+                log_after, pause = 0.0, job.pause_seconds if wanted is None else wanted
             except Exception as error:
-                if not failing and not self._stopping.is_set():
+                if time.monotonic() >= log_after and not self._stopping.is_set():
+                    log_after = time.monotonic() + LOG_AGAIN_SECONDS
                     log.error("%s failed: %s", job.name, error, exc_info=not isinstance(error, BiomuxError))
-                failing, pause = True, max(job.pause_seconds, LEAST_RETRY_SECONDS)
+                pause = max(job.pause_seconds, LEAST_RETRY_SECONDS)
 
 
 def on_event_loop(work: Callable[[], Coroutine[Any, Any, None]]) -> Callable[[], None]:

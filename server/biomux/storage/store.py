@@ -25,8 +25,8 @@ class Store:
         )
         self._cache = TemplateCache(settings) if settings.redis_url else None
         announce = self._cache.announce if self._cache else lambda _: None
-        # Only the search in memory loads whole galleries. Otherwise their templates would fill Redis for nothing.
-        cache = self._cache if settings.search == "memory" else None
+        # No replica loads a gallery that Redis searches, so its templates would fill Redis for nothing.
+        cache = None if settings.search == "redis" else self._cache
         self.subjects = Subjects(database, self.vault, cache, announce)
         self.trials = Trials(database)
 

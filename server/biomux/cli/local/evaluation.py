@@ -109,7 +109,10 @@ def calibrate(
     reset: bool,
     gallery: str,
 ) -> None:
-    """Fits a gallery's curves and fusion weights to FOLDER, which has one folder a subject."""
+    """Fits a gallery's curves and fusion weights to FOLDER.
+
+    It has one folder per subject, or is a plain folder with one capture each of different people.
+    """
     from biomux.engine.plugins.components import Components
     from biomux.engine.plugins.pipeline import Pipeline
     from biomux.evaluation.calibrating import calibrated_curves

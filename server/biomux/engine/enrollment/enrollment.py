@@ -77,7 +77,9 @@ class Enrollment:
                 continue
             extractor = self._pipeline.extractor(observation.slot)
             most = KEPT_WINDOWS if extractor.medium is Audio else KEPT_FRAMES if self._streaming else None
-            if most and kept and extractor.curves:  # checked now, as it may not be among those kept
+            if (
+                most and kept and self._pipeline.compares_alone(extractor)
+            ):  # checked now, as it may not be among those kept
                 agrees = self._pipeline.scores(extractor, observation.template, kept).max() >= AGREEMENT_SCORE
                 self._refusal = self._refusal or (None if agrees else disagreement(extractor.trait))
             kept.append(observation.template)

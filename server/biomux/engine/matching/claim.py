@@ -6,6 +6,7 @@ An attempt counts as a failure from its first look that doesn't match, so breaki
 from collections.abc import Sequence
 
 from biomux.engine.matching.attempt import Attempt
+from biomux.engine.matching.cohort import GalleryCohort
 from biomux.engine.matching.deciders import Verification
 from biomux.engine.plugins.pipeline import Pipeline, TemplateSet
 from biomux.engine.requests import Query
@@ -16,9 +17,10 @@ from biomux.storage.values import Gallery
 
 
 class Claim(Verification):
-    def __init__(self, query: Query, store: Store, lockout: Lockout) -> None:
+    def __init__(self, query: Query, store: Store, lockout: Lockout, cohort: GalleryCohort) -> None:
         """An unknown subject is an error before any capture is looked at."""
         self.query = query
+        self.cohort = cohort
         self._store = store
         self._lockout = lockout
         self._read(store.galleries.get(query.gallery))

@@ -31,9 +31,13 @@ def compare_with(
     names = dict.fromkeys(template_set.matcher.trait for template_set in template_sets)
     with timed("compare"):
         traits = [
-            _trait_scores(pipeline, [s for s in template_sets if s.matcher.trait == name], subjects)
+            trait_scores(pipeline, [s for s in template_sets if s.matcher.trait == name], subjects)
             for name in names
         ]
+    return fuse(pipeline, subjects, traits)
+
+
+def fuse(pipeline: Pipeline, subjects: Sequence[Subject], traits: Sequence[TraitScores]) -> ComparisonScores:
     compared = ~np.isnan([trait.scores for trait in traits]).all(axis=0)
     if not compared.any():
         return ComparisonScores(subjects, traits, np.full(len(subjects), np.nan))
@@ -45,15 +49,17 @@ def compare_with(
 
 
 def curve_of(pipeline: Pipeline, template_set: TemplateSet) -> Curve:
-    return curves_for(pipeline.curves(template_set.matcher), template_set.templates[0].condition, "")[0]
+    return curves_for(
+        pipeline.required_curves(template_set.matcher), template_set.templates[0].condition, ""
+    )[0]
 
 
-def _trait_scores(
+def trait_scores(
     pipeline: Pipeline, template_sets: Sequence[TemplateSet], subjects: Sequence[Subject]
 ) -> TraitScores:
     """Captures of one trait are never independent evidence.
 
-    A subject gets the best of all comparisons between a template_set and one of their templates,
+    A subject gets the best of all comparisons between a set of templates and one of their templates,
     less log10 of their number, since each was one more chance for a stranger.
     """
     best, quality, tries = np.zeros(len(subjects)), np.zeros(len(subjects)), np.zeros(len(subjects))
@@ -79,7 +85,7 @@ def _trait_scores(
 
 
 def _pooled_scores(pipeline: Pipeline, template_set: TemplateSet, references: Sequence[Template]) -> Array:
-    """The template_set's templates count as one, weighted by quality."""
+    """The set's templates count as one, weighted by quality."""
     matcher, probes = template_set.matcher, template_set.templates
     if len(probes) == 1:
         return pipeline.scores(matcher, probes[0], references)

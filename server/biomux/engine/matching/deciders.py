@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from biomux.engine.matching.attempt import Attempt
-from biomux.engine.matching.comparison import compare_with
+from biomux.engine.matching.cohort import GalleryCohort
+from biomux.engine.matching.comparison import ComparisonScores, compare_with
 from biomux.engine.matching.decision import decide_among
 from biomux.engine.matching.shortlist import shortlist
 from biomux.engine.plugins.pipeline import Pipeline, TemplateSet
@@ -15,15 +16,20 @@ from biomux.engine.requests import Query
 from biomux.engine.results import Decision, Outcome
 from biomux.errors import NotConfigured
 from biomux.evidence.thresholds import threshold
-from biomux.sdk import TraitScores
+from biomux.sdk import Hint, TraitScores
 from biomux.search.indexes import Indexes
 from biomux.storage.values import Gallery, Subject
 
 SPACE_CHANGED = "SPACE_CHANGED"
+NOT_DISTINCTIVE = Hint(
+    "NOT_DISTINCTIVE",
+    "This resembles several enrolled people. Clean the sensor, remove any covering, and try again.",
+)
 
 
 class Decider(ABC):
     query: Query
+    cohort: GalleryCohort | None
 
     @abstractmethod
     def decide(self, pipeline: Pipeline, template_sets: Sequence[TemplateSet], cost: float = 0) -> Decision:
@@ -32,11 +38,26 @@ class Decider(ABC):
     def settle(self, attempt: Attempt, outcome: Outcome) -> None:  # noqa: B027
         """Hears of every outcome before it is released, and may raise to withhold it."""
 
+    def _decide_among(
+        self,
+        pipeline: Pipeline,
+        probe: Sequence[TemplateSet],
+        raw: ComparisonScores,
+        needed: float,
+        cost: float,
+    ) -> Decision:
+        comparison = self.cohort.normalised(pipeline, probe, raw, needed + cost) if self.cohort else raw
+        decision = decide_among(pipeline, self.query, probe, comparison, needed, cost)
+        if np.nanmax(comparison.fused) < needed + cost <= np.nanmax(raw.fused):
+            return replace(decision, reason_code=NOT_DISTINCTIVE.reason, reason=NOT_DISTINCTIVE.message)
+        return decision
+
 
 @dataclass
 class Identification(Decider):
     query: Query
     indexes: Indexes
+    cohort: GalleryCohort | None = None
     on_scores: Callable[[Gallery, Sequence[TraitScores]], None] | None = None
 
     def decide(self, pipeline: Pipeline, template_sets: Sequence[TemplateSet], cost: float = 0) -> Decision:
@@ -53,7 +74,7 @@ class Identification(Decider):
             )
         if self.on_scores:
             self.on_scores(pipeline.gallery, comparison.traits)
-        decision = decide_among(pipeline, self.query, template_sets, comparison, needed, cost)
+        decision = self._decide_among(pipeline, template_sets, comparison, needed, cost)
         if outdated and decision.outcome is Outcome.NO_MATCH:  # it may be one of those who were left out
             reason = f"Some subjects could not be searched. They must enroll their {outdated[0]} again."
             return replace(decision, outcome=Outcome.UNUSABLE, reason_code=SPACE_CHANGED, reason=reason)
@@ -64,6 +85,7 @@ class Identification(Decider):
 class Verification(Decider):
     query: Query
     subject: Subject
+    cohort: GalleryCohort | None = None
 
     def decide(self, pipeline: Pipeline, template_sets: Sequence[TemplateSet], cost: float = 0) -> Decision:
         comparison = compare_with(pipeline, template_sets, [self.subject])
@@ -76,7 +98,7 @@ class Verification(Decider):
                 "NOTHING_TO_COMPARE",
                 "Present a trait, and a side or finger, that was enrolled.",
             )
-        return decide_among(pipeline, self.query, template_sets, comparison, threshold(self.query.rate), cost)
+        return self._decide_among(pipeline, template_sets, comparison, threshold(self.query.rate), cost)
 
 
 def _outdated(template_sets: Sequence[TemplateSet], held: Collection[tuple[str, str]]) -> list[str]:

@@ -105,9 +105,8 @@ def _provisional(pipeline: Pipeline) -> dict[tuple[str, str], bool]:
     for trait in pipeline.traits:
         with suppress(BiomuxError):
             matcher = pipeline.matcher(trait)
-            found[pipeline.gallery.name, matcher.trait] = any(
-                c.provisional for c in pipeline.curves(matcher).values()
-            )
+            curves = pipeline.curves(matcher).values()
+            found[pipeline.gallery.name, matcher.trait] = not curves or any(c.provisional for c in curves)
     return found
 
 
@@ -119,7 +118,7 @@ def _takes(pipeline: Pipeline, subject: Subject) -> list[Take]:
             matcher = pipeline.matcher(entry.trait)
         except BiomuxError:
             continue  # a trait that is down must not blind the monitor to the others
-        if matcher.space == entry.space:
+        if matcher.space == entry.space and pipeline.curves(matcher):
             by_trait[entry.trait].append(TemplateSet(matcher, entry.position, [entry.template]))
     count = min(max(map(len, by_trait.values()), default=0), TAKES_PER_SUBJECT)
     return [

@@ -8,8 +8,10 @@ import numpy as np
 from biomux.engine.plugins.bundles import bundles_dir
 from biomux.engine.plugins.components import Components
 from biomux.engine.plugins.isolation import checked, guarded
-from biomux.errors import InvalidRequest, Unusable
+from biomux.errors import InvalidRequest, NotConfigured, Unusable
 from biomux.evidence.scoring import calibrated
+from biomux.evidence.tightening import curves_in_force
+from biomux.names import DEFAULT_GALLERY
 from biomux.sdk import Array, Curve, Extractor, FeatureFuser, LivenessCheck, Matcher, Slot, Template
 from biomux.storage.values import Entry, Gallery, Policy
 from biomux.telemetry.metrics import timed
@@ -73,7 +75,24 @@ class Pipeline:
         return template_set.matcher.space == self.matcher(template_set.matcher.trait).space
 
     def curves(self, matcher: Matcher) -> Mapping[str, Curve]:
-        return self.gallery.curves.get(matcher.space, matcher.curves)
+        """Empty for a network that was never calibrated."""
+        if not (stored := self.gallery.curves.get(matcher.space)):
+            return matcher.curves
+        return curves_in_force(tuple(matcher.curves.items()), tuple(stored.items()))
+
+    def required_curves(self, matcher: Matcher) -> Mapping[str, Curve]:
+        if curves := self.curves(matcher):
+            return curves
+        raise NotConfigured(
+            "NOT_CALIBRATED",
+            f"Nothing is known of this {matcher.trait} network's error rates. Run `biomux calibrate FOLDER "
+            f"--trait {matcher.trait} --gallery {self.gallery.name or DEFAULT_GALLERY}` "
+            "on captures of different people.",
+        )
+
+    def compares_alone(self, extractor: Extractor[Any]) -> bool:
+        """False for a trait of a trained bundle, whose templates mean something only once they are joined."""
+        return not self.feature_fuser or bool(extractor.curves)
 
     def template_sets(self, runs: Sequence[tuple[Slot, Sequence[Template]]]) -> list[TemplateSet]:
         """What is compared or stored: the runs of templates as they are, or joined by a trained fuser."""
@@ -109,7 +128,10 @@ class Pipeline:
     def scores(self, matcher: Matcher, probe: Template, references: Sequence[Template]) -> Array:
         conditions = [reference.condition for reference in references]
         return calibrated(
-            self.curves(matcher), probe.condition, conditions, self.similarities(matcher, probe, references)
+            self.required_curves(matcher),
+            probe.condition,
+            conditions,
+            self.similarities(matcher, probe, references),
         )
 
     def _matchers(self, trait: str) -> list[Matcher]:

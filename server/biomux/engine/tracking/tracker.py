@@ -73,9 +73,9 @@ class Tracker:
     def remove_departed(self, *, keep_current: bool) -> list[Track]:
         """`keep_current` holds on to the last person, for a stream that owes one answer."""
         staying = [
-            v
-            for v in self.tracks[-MAX_TRACKS:]
-            if self.now - v.last_seen <= ABSENCE_SECONDS or (keep_current and v is self.current)
+            each
+            for each in self.tracks[-MAX_TRACKS:]
+            if self.now - each.last_seen <= ABSENCE_SECONDS or (keep_current and each is self.current)
         ]
         departed = [track for track in self.tracks if track not in staying]
         self.tracks = staying
@@ -154,7 +154,9 @@ class Tracker:
         if not pools or not observation.template:
             return None
         extractor = self._pipeline.extractor(observation.slot)
-        if not extractor.curves:  # a recipe's trait can't be compared alone, so only its place tells
+        if not self._pipeline.compares_alone(
+            extractor
+        ):  # a recipe's trait can't be compared alone, so only its place tells
             here = self._at(observation.box, tracks) if observation.box and self._tracking else pools[0][0]
             return next(((track, pool) for track, pool in pools if track is here), None)
         scores = [
