@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from fractions import Fraction
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -21,6 +22,7 @@ JPEG_QUALITY = 92
 SAMPLE_RATE = 16_000
 CHUNK_SECONDS = 0.1
 _NETWORK_TIMEOUT_SECONDS = 10.0
+_MAX_PIXEL_ASPECT = 4  # no camera has more: the flag is wrong
 
 
 def recording(
@@ -118,12 +120,22 @@ def _demuxed(
             mono = av.AudioResampler("s16", "mono", SAMPLE_RATE, int(SAMPLE_RATE * CHUNK_SECONDS))
             for frame in container.decode(streams):
                 if isinstance(frame, av.VideoFrame):
-                    yield _jpeg(video or "", frame.to_image().rotate(frame.rotation, expand=True), frame.time)
+                    yield _jpeg(video or "", _as_shown(frame, films[0].sample_aspect_ratio), frame.time)
                 elif isinstance(frame, av.AudioFrame):
                     yield from _chunks(audio or "", mono.resample(frame))
             yield from _chunks(audio or "", mono.resample(None))
     except av.FFmpegError as error:
         raise SourceError(f"{name} can't be read: {error.strerror}.") from None
+
+
+def _as_shown(frame: av.VideoFrame, pixel_aspect: Fraction | None) -> PIL.Image.Image:
+    """Upright, and with square pixels. The squeezed side is stretched, so that no detail is lost."""
+    aspect = (
+        pixel_aspect if pixel_aspect and 1 / _MAX_PIXEL_ASPECT <= pixel_aspect <= _MAX_PIXEL_ASPECT else 1
+    )
+    width, height = round(frame.width * max(aspect, 1)), round(frame.height / min(aspect, 1))
+    picture: PIL.Image.Image = frame.to_image(width=width, height=height)
+    return picture.rotate(frame.rotation, expand=True)
 
 
 def _jpeg(trait: str, picture: PIL.Image.Image, offset_seconds: float | None) -> Capture:

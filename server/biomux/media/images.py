@@ -8,19 +8,26 @@ from pathlib import Path
 import numpy as np
 import pi_heif
 import PIL.Image
+import PIL.ImageFile
 import PIL.ImageOps
 import wsq  # noqa: F401  (registers WSQ with Pillow)
+from PIL.TiffImagePlugin import IMAGELENGTH, IMAGEWIDTH, TiffImageFile
 
 from biomux.sdk import Array, Image, InvalidRequest, Unusable
 
 MAX_PIXELS = 120_000_000
 WSQ_SECONDS = 30
+MAX_LOST_SHARE = 1 / 8
+"""Of a damaged picture's rows. Strangers who share a larger blank look alike."""
 
 pi_heif.register_heif_opener()
 PIL.Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS applies instead, with a clear message
+PIL.ImageFile.LOAD_TRUNCATED_IMAGES = True  # MAX_LOST_SHARE applies instead
 # Named, because Pillow hands some other formats (EPS) to outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "JPEG2000", "WSQ", "PPM", "GIF")
 _TOO_LARGE = f"The picture has more than {MAX_PIXELS // 10**6} megapixels."
+_UNWRITTEN = 113  # any value that no background is likely to have
+_JPEG_FILL = 128
 
 
 def decode_image(data: bytes, dpi: float | None = None) -> Image:
@@ -30,12 +37,31 @@ def decode_image(data: bytes, dpi: float | None = None) -> Image:
             raise Unusable("TOO_LARGE", _TOO_LARGE)
         if picture.format == "WSQ":
             return _decode_wsq(data, dpi)
+        if _load(picture) > MAX_LOST_SHARE:
+            raise Unusable("UNDECODABLE", "The picture is cut short or damaged. Send the whole file.")
         PIL.ImageOps.exif_transpose(picture, in_place=True)
         return Image(_eight_bits(picture), dpi, float(picture.info.get("dpi", [0])[0]) or None)
     except Unusable:
         raise
     except Exception as error:  # the decoders share no exception type
         raise Unusable("UNDECODABLE", "The file is not a picture, or it is damaged.") from error
+
+
+def _load(picture: PIL.ImageFile.ImageFile) -> float:
+    """Decodes it, and returns the share of its rows that the file lacks, which Pillow doesn't tell."""
+    if not picture.tile:  # these decoders take a whole file or none
+        return 0
+    bands = len(picture.getbands())
+    size = picture.size
+    if isinstance(picture, TiffImageFile):  # its size is already that of the turned picture
+        size = picture.tag_v2[IMAGEWIDTH], picture.tag_v2[IMAGELENGTH]
+    picture.im = PIL.Image.new(picture.mode, size, (_UNWRITTEN,) * bands if bands > 1 else _UNWRITTEN).im
+    rows = np.asarray(picture.resize((32, 61), PIL.Image.Resampling.NEAREST), np.float32).reshape(61, -1)
+    lost = (rows == _UNWRITTEN).all(axis=1)
+    if picture.format in ("JPEG", "MPO"):
+        grey = (np.abs(rows - _JPEG_FILL) <= 1).all(axis=1)
+        lost |= grey & ~grey[0]  # grey at the top too is a border
+    return float(lost.mean())
 
 
 def _decode_wsq(data: bytes, dpi: float | None) -> Image:
