@@ -102,7 +102,13 @@ def test_a_sensor_gets_outcomes_and_hints_and_nothing_to_climb(server, client, g
         for person, expected in ((1, "MATCH a"), (2, "NO_MATCH")):
             seen = replies(sensor, person)
             assert [outcome(each) for each in seen if isinstance(each, Decision)] == [expected] * 4
-            assert set().union(*map(fields, seen)) <= {"outcome", "subject", "liveness", "captures"}
+            assert set().union(*map(fields, seen)) <= {
+                "outcome",
+                "subject",
+                "liveness",
+                "trait_liveness",
+                "captures",
+            }
             assert seen[0].captures[0].quality > 0
 
 
@@ -114,10 +120,11 @@ def test_a_sensor_learns_nothing_from_a_reason_or_from_each_face(server, client,
         assert outcome(near) == "NO_MATCH" and fields(near) == fields(far) == {
             "outcome",
             "liveness",
+            "trait_liveness",
             "captures",
         }
         (each,) = sensor.identify_each(face(0, 1), gallery=gallery)
-        assert fields(each) == {"outcome", "subject", "liveness", "captures", "box"}
+        assert fields(each) == {"outcome", "subject", "liveness", "trait_liveness", "captures", "box"}
         assert outcome(sensor.identify(Capture(trait="face", file=b"x"))) == "UNUSABLE UNDECODABLE"
 
 

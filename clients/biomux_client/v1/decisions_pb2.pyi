@@ -33,7 +33,9 @@ class _OutcomeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Outcome.Value
     OUTCOME_NO_MATCH: _Outcome.ValueType  # 2
     """The captures were compared, and nobody matched."""
     OUTCOME_UNUSABLE: _Outcome.ValueType  # 3
-    """Nothing could be compared, or a search had to leave subjects out. The reason says what to do."""
+    """Nothing could be compared, a liveness check could not judge, or a search had to leave subjects out.
+    The reason says what to do.
+    """
     OUTCOME_SPOOF: _Outcome.ValueType  # 4
     """A liveness check failed, whatever the other traits say."""
 
@@ -47,7 +49,9 @@ OUTCOME_MATCH: Outcome.ValueType  # 1
 OUTCOME_NO_MATCH: Outcome.ValueType  # 2
 """The captures were compared, and nobody matched."""
 OUTCOME_UNUSABLE: Outcome.ValueType  # 3
-"""Nothing could be compared, or a search had to leave subjects out. The reason says what to do."""
+"""Nothing could be compared, a liveness check could not judge, or a search had to leave subjects out.
+The reason says what to do.
+"""
 OUTCOME_SPOOF: Outcome.ValueType  # 4
 """A liveness check failed, whatever the other traits say."""
 Global___Outcome: _TypeAlias = Outcome  # noqa: Y015
@@ -61,9 +65,9 @@ class _LivenessEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Liveness.Val
     LIVENESS_UNSPECIFIED: _Liveness.ValueType  # 0
     """Never sent."""
     LIVENESS_NOT_CHECKED: _Liveness.ValueType  # 1
-    """No check ran: it is off, or these traits have none."""
+    """Not shown to be live: the check is off, a trait has none, or it could not judge the capture."""
     LIVENESS_LIVE: _Liveness.ValueType  # 2
-    """Every check that ran passed."""
+    """Checked, and passed."""
     LIVENESS_SPOOF: _Liveness.ValueType  # 3
     """A check failed."""
 
@@ -73,9 +77,9 @@ class Liveness(_Liveness, metaclass=_LivenessEnumTypeWrapper):
 LIVENESS_UNSPECIFIED: Liveness.ValueType  # 0
 """Never sent."""
 LIVENESS_NOT_CHECKED: Liveness.ValueType  # 1
-"""No check ran: it is off, or these traits have none."""
+"""Not shown to be live: the check is off, a trait has none, or it could not judge the capture."""
 LIVENESS_LIVE: Liveness.ValueType  # 2
-"""Every check that ran passed."""
+"""Checked, and passed."""
 LIVENESS_SPOOF: Liveness.ValueType  # 3
 """A check failed."""
 Global___Liveness: _TypeAlias = Liveness  # noqa: Y015
@@ -98,6 +102,7 @@ class Decision(_message.Message):
     CALIBRATION_FIELD_NUMBER: _builtins.int
     BOX_FIELD_NUMBER: _builtins.int
     FEEDBACK_TOKEN_FIELD_NUMBER: _builtins.int
+    TRAIT_LIVENESS_FIELD_NUMBER: _builtins.int
     outcome: Global___Outcome.ValueType
     """Act on this."""
     subject: _builtins.str
@@ -111,7 +116,7 @@ class Decision(_message.Message):
     reason: _builtins.str
     """The same for the person at the sensor."""
     liveness: Global___Liveness.ValueType
-    """Whether liveness was checked, and the result."""
+    """LIVE if every trait passed a check or, on a match, if the match holds without the unchecked traits."""
     feedback_token: _builtins.bytes
     """With `want_feedback_token`: the probe's templates, encrypted, to pass to Feedback within 30 days."""
     @_builtins.property
@@ -130,6 +135,10 @@ class Decision(_message.Message):
     def box(self) -> _captures_pb2.Box:
         """The face that this decision is about."""
 
+    @_builtins.property
+    def trait_liveness(self) -> _containers.RepeatedCompositeFieldContainer[Global___TraitLiveness]:
+        """One for each trait that gave a template, in order of name."""
+
     def __init__(
         self,
         *,
@@ -145,10 +154,11 @@ class Decision(_message.Message):
         calibration: Global___Calibration | None = ...,
         box: _captures_pb2.Box | None = ...,
         feedback_token: _builtins.bytes = ...,
+        trait_liveness: _abc.Iterable[Global___TraitLiveness] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "_threshold", b"_threshold", "box", b"box", "calibration", b"calibration", "score", b"score", "threshold", b"threshold"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "_threshold", b"_threshold", "box", b"box", "calibration", b"calibration", "candidates", b"candidates", "captures", b"captures", "feedback_token", b"feedback_token", "liveness", b"liveness", "outcome", b"outcome", "reason", b"reason", "reason_code", b"reason_code", "score", b"score", "subject", b"subject", "threshold", b"threshold"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "_threshold", b"_threshold", "box", b"box", "calibration", b"calibration", "candidates", b"candidates", "captures", b"captures", "feedback_token", b"feedback_token", "liveness", b"liveness", "outcome", b"outcome", "reason", b"reason", "reason_code", b"reason_code", "score", b"score", "subject", b"subject", "threshold", b"threshold", "trait_liveness", b"trait_liveness"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__score: _TypeAlias = _typing.Literal["score"]  # noqa: Y015
     _WhichOneofArgType__score: _TypeAlias = _typing.Literal["_score", b"_score"]  # noqa: Y015
@@ -160,6 +170,32 @@ class Decision(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__threshold) -> _WhichOneofReturnType__threshold | None: ...
 
 Global___Decision: _TypeAlias = Decision  # noqa: Y015
+
+@_typing.final
+class TraitLiveness(_message.Message):
+    """What the liveness checks say about one trait of the probe."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TRAIT_FIELD_NUMBER: _builtins.int
+    LIVENESS_FIELD_NUMBER: _builtins.int
+    trait: _builtins.str
+    """The trait's name."""
+    liveness: Global___Liveness.ValueType
+    """A live trait need not be the subject's: see `Decision.liveness`."""
+    def __init__(
+        self,
+        *,
+        trait: _builtins.str = ...,
+        liveness: Global___Liveness.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["liveness", b"liveness", "trait", b"trait"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TraitLiveness: _TypeAlias = TraitLiveness  # noqa: Y015
 
 @_typing.final
 class Candidate(_message.Message):

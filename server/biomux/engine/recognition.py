@@ -12,12 +12,12 @@ from biomux.engine.capture.detection import Detections, Detector
 from biomux.engine.capture.extraction import observe
 from biomux.engine.capture.frame_sampler import FrameSampler
 from biomux.engine.capture.observation import NOTHING_SENT, reports
-from biomux.engine.liveness_policy import NO_BLINK, NOT_LIVE, LivenessPolicy
+from biomux.engine.liveness_policy import NO_BLINK, LivenessPolicy
 from biomux.engine.matching.attempt import Attempt
 from biomux.engine.matching.deciders import Decider
 from biomux.engine.plugins.pipeline import Pipeline, TemplateSet, trait_missing
 from biomux.engine.requests import Capture, Streaming
-from biomux.engine.results import CaptureReport, Decision, Interim, Liveness, Outcome
+from biomux.engine.results import CaptureReport, Decision, Interim, Outcome
 from biomux.engine.stopping_rule import Look, StoppingRule
 from biomux.engine.tracking.track import Track
 from biomux.engine.tracking.tracker import ABSENCE_SECONDS, Tracker
@@ -157,19 +157,19 @@ class Recognition:
         whole_call = not self._streaming and not self._per_track
         captures = self._reports if whole_call else list(track.reports.values())
         try:
-            decision = self._answer(track, attempt, look)
+            decision, cost = self._answer(track, attempt, look)
         except Unusable as lack:
             # The refused capture's own reason says more than that its trait is missing.
             refusals = (report.hints[0] for report in captures if not report.usable)
-            decision = Decision(Outcome.UNUSABLE, *next(refusals, (lack.reason, lack.message)))
+            decision, cost = Decision(Outcome.UNUSABLE, *next(refusals, (lack.reason, lack.message))), 0
         self._decider.settle(attempt, decision.outcome)
         track.decided = look is Look.FINAL or decision.outcome is Outcome.MATCH
-        liveness = Liveness.SPOOF if decision.outcome is Outcome.SPOOF else self._liveness.result(track)
-        return replace(decision, liveness=liveness, captures=captures, box=track.box)
+        return replace(self._liveness.with_results(decision, track, cost), captures=captures, box=track.box)
 
-    def _answer(self, track: Track, attempt: Attempt, look: Look) -> Decision:
-        if self._liveness.result(track) is Liveness.SPOOF:
-            return NOT_LIVE
+    def _answer(self, track: Track, attempt: Attempt, look: Look) -> tuple[Decision, float]:
+        """The decision, and what the look took off its score."""
+        if objection := self._liveness.objection(track):
+            return objection, 0
         if not track.pools:
             raise Unusable(*NOTHING_SENT)
         pipeline = self._current_pipeline() if self._streaming else self._pipeline
@@ -182,9 +182,10 @@ class Recognition:
         if missing := required - {pool.slot.trait for pool in track.pools}:
             raise trait_missing([Slot(trait) for trait in sorted(missing)])
         if self._liveness.awaits_blink(track):
-            return NO_BLINK
+            return NO_BLINK, 0
         evidence = pipeline.template_sets([(pool.slot, pool.templates) for pool in track.pools])
-        decision = self._decider.decide(pipeline, evidence, self._stopping.spend(attempt, look))
+        cost = self._stopping.spend(attempt, look)
+        decision = self._decider.decide(pipeline, evidence, cost)
         if self._make_token and (look is Look.FINAL or decision.outcome is Outcome.MATCH):
-            return replace(decision, feedback_token=self._make_token(pipeline, evidence))
-        return decision
+            decision = replace(decision, feedback_token=self._make_token(pipeline, evidence))
+        return decision, cost

@@ -27,6 +27,12 @@ class Liveness(Enum):
 
 
 @dataclass(frozen=True)
+class TraitLiveness:
+    trait: str
+    liveness: Liveness
+
+
+@dataclass(frozen=True)
 class CaptureReport:
     trait: str
     position: str
@@ -82,6 +88,7 @@ class Decision:
     calibration: Calibration | None = None
     box: Box | None = None
     feedback_token: bytes = b""
+    trait_liveness: Sequence[TraitLiveness] = ()
 
 
 @dataclass(frozen=True)

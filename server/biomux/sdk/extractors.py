@@ -87,4 +87,8 @@ class LivenessCheck(ABC):
 
     @abstractmethod
     def check(self, capture: Image | Audio) -> float:
-        """Log odds that a capture from `split` is live. The mean over a visit must be above 0."""
+        """Log odds that a capture from `split` is live. The mean over a track must be above 0.
+
+        Raises `Unusable` for a capture that it can't judge. That is never a pass: nothing matches
+        until a capture of the same person has been judged.
+        """

@@ -79,16 +79,25 @@ RULES = {
     "DeleteGallery": Rule(Role.ADMIN, lambda r: _gallery(r.name), durable_audit=True),
 }
 
-# By message. Whatever is inside a `CaptureReport` or a `Box` depends on the probe alone.
+# By message. Whatever is inside a `CaptureReport`, `TraitLiveness` or `Box` depends on the probe alone.
 _SEEN_BY_SENSORS = {
     "IdentifyResponse": {"decision", "faces"},
     "VerifyResponse": {"decision"},
     "StreamingIdentifyResponse": {"interim", "decision"},
     "StreamingVerifyResponse": {"interim", "decision"},
-    "Decision": {"outcome", "subject", "reason_code", "reason", "liveness", "captures", "box"},
+    "Decision": {
+        "outcome",
+        "subject",
+        "reason_code",
+        "reason",
+        "liveness",
+        "trait_liveness",
+        "captures",
+        "box",
+    },
     "Interim": {"captures"},
 }
-_SEEN_WHOLE = ("CaptureReport", "Box")
+_SEEN_WHOLE = ("CaptureReport", "TraitLiveness", "Box")
 
 
 def rule_for(principal: Principal, rpc: str) -> Rule:

@@ -126,8 +126,13 @@ def test_a_talker_is_matched_only_after_a_blink(bare, talkers, name):
         name, sources.recording(clip(name)), false_match_rate=0.01, require_blink=True, **talkers
     )
     bare.delete_subject(name, gallery="talkers")
-    expected = (f"MATCH {name}", "LIVE") if name in BLINKING else ("SPOOF NO_BLINK", "SPOOF")
+    # The fused match rests on the voice too, which a blink doesn't vouch for.
+    expected = (f"MATCH {name}", "NOT_CHECKED") if name in BLINKING else ("SPOOF NO_BLINK", "SPOOF")
     assert (outcome(decision), Liveness.Name(decision.liveness).removeprefix("LIVENESS_")) == expected
+    assert [(each.trait, Liveness.Name(each.liveness)) for each in decision.trait_liveness] == [
+        ("face", "LIVENESS_LIVE" if name in BLINKING else "LIVENESS_SPOOF"),
+        ("voice", "LIVENESS_NOT_CHECKED"),
+    ]
     if name == "bbaf2n":  # the eyes first close in frame 43
         assert sum(each.trait == "face" for interim in interims for each in interim.captures) > 43
 

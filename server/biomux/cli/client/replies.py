@@ -13,9 +13,13 @@ _ENUM_PREFIXES = {"outcome": "OUTCOME_", "liveness": "LIVENESS_"}
 
 def as_data(message: Message) -> dict[str, Any]:
     data = MessageToDict(message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True)
-    return data | {
-        name: data[name].partition(prefix)[2] for name, prefix in _ENUM_PREFIXES.items() if name in data
-    }
+    for each in data.get("trait_liveness", ()):
+        each |= _short_enums(each)
+    return data | _short_enums(data)
+
+
+def _short_enums(data: dict[str, Any]) -> dict[str, str]:
+    return {name: data[name].partition(prefix)[2] for name, prefix in _ENUM_PREFIXES.items() if name in data}
 
 
 def say_result(run: Run, result: Decision | EnrollResponse) -> bool:
@@ -34,6 +38,9 @@ def say_result(run: Run, result: Decision | EnrollResponse) -> bool:
                 if each.share
             ]
             lines += [f"  {trait}: missing" for trait in candidate.missing_traits]
+        if any(each["liveness"] != "NOT_CHECKED" for each in data["trait_liveness"]):
+            traits = ", ".join(f"{each['trait']} {each['liveness']}" for each in data["trait_liveness"])
+            lines.append(f"  liveness {data['liveness']}: {traits}")
     advice = [result.reason, *(hint.reason for capture in result.captures for hint in capture.hints)]
     run.say(data, "\n".join([*lines, *(f"  {each}" for each in dict.fromkeys(advice) if each)]))
     return data["outcome"] in ("MATCH", "ENROLLED")

@@ -14,6 +14,7 @@ const VERDICTS = {
   ENROLL_OUTCOME_ALREADY_KNOWN: ["warn", "Already enrolled as"],
 };
 const LIVENESS = { LIVENESS_LIVE: "live", LIVENESS_NOT_CHECKED: "liveness not checked" };
+const TRAIT_LIVENESS = { LIVENESS_LIVE: "live", LIVENESS_NOT_CHECKED: "not checked", LIVENESS_SPOOF: "spoof" };
 
 export const hasSucceeded = () => $("#verdict").className === "good";
 
@@ -87,12 +88,19 @@ export function showQuality(reports) {
   );
 }
 
+/** Trait by trait where they differ, so that a live face never seems to vouch for a voice. */
+function livenessNote(overall, traits) {
+  if (new Set(traits.map((each) => each.liveness)).size < 2) return LIVENESS[overall];
+  const results = traits.map((each) => `${traitName(each.trait)} ${TRAIT_LIVENESS[each.liveness]}`);
+  return `liveness: ${results.join(", ").toLowerCase()}`;
+}
+
 /** Of a decision or of an enrollment. */
-export function showOutcome({ outcome, subject, reason, liveness, calibration }) {
+export function showOutcome({ outcome, subject, reason, liveness, traitLiveness = [], calibration }) {
   const [tone, kind, headline] = VERDICTS[outcome];
   const notes = [
     new Date().toLocaleTimeString(),
-    LIVENESS[liveness],
+    livenessNote(liveness, traitLiveness),
     calibration?.extrapolated && "score extrapolated",
     calibration?.provisional && "calibration provisional",
   ];

@@ -46,19 +46,29 @@ def _extract(pipeline: Pipeline, slot: Slot, capture: Image | Audio, check_liven
     try:
         with timed(f"extract:{slot.trait}"), guarded(slot.trait):
             template = pipeline.extract(slot, capture)
-        odds = _liveness_odds(pipeline, slot.trait, capture) if check_liveness else None
-        return _usable(slot, template, box, odds)
     except Unusable as refusal:
         return _refused(slot, refusal, box)
+    try:
+        odds = _liveness_odds(pipeline, slot.trait, capture) if check_liveness else None
+    except Unusable as refusal:
+        return replace(_refused(slot, refusal, box), template=template)
+    return _usable(slot, template, box, odds)
 
 
 def _liveness_odds(pipeline: Pipeline, trait: str, capture: Image | Audio) -> float | None:
     if not (checks := pipeline.liveness_checks(trait)):
         return None
+    odds, refusals = [], []
     with timed(f"liveness:{trait}"), guarded(f"{trait} liveness"):
-        odds = [float(check.check(capture)) for check in checks]
+        for check in checks:
+            try:
+                odds.append(float(check.check(capture)))
+            except Unusable as refusal:
+                refusals.append(refusal)
         if not all(map(math.isfinite, odds)):
             raise ValueError("a liveness check must give a finite number")
+    if refusals and all(each > 0 for each in odds):  # one check's doubt doesn't undo another's spoof
+        raise refusals[0]
     return min(odds)
 
 

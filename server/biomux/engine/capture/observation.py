@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from biomux.engine.results import CaptureReport
-from biomux.sdk import Box, Slot, Template
+from biomux.sdk import Box, Hint, Slot, Template
 
 NOTHING_SENT = ("NO_CAPTURE", "Nothing was captured.")
 
 
 @dataclass(frozen=True)
 class Observation:
-    """One person in one picture or window of audio. It has no template if the capture was refused."""
+    """One person in one picture or window of audio. It has no template if the extractor refused it."""
 
     slot: Slot
     report: CaptureReport
@@ -19,6 +19,11 @@ class Observation:
     liveness_odds: float | None = None
     draft: bool = False
     """Of audio that is still growing: the next draft takes this one's place."""
+
+    @property
+    def unjudged(self) -> Hint | None:
+        """Why a liveness check could not judge it. Its template then serves only to follow the person."""
+        return self.report.hints[0] if self.template and not self.report.usable else None
 
     @property
     def box(self) -> Box | None:

@@ -7,7 +7,7 @@ from biomux.engine.capture.observation import Observation
 from biomux.engine.plugins.pipeline import same_capture
 from biomux.engine.results import CaptureReport
 from biomux.evidence.blinks import BLINK_FRAMES, has_blink
-from biomux.sdk import EYE_ASPECT_RATIO, Box, Slot, Template
+from biomux.sdk import EYE_ASPECT_RATIO, Box, Hint, Slot, Template
 
 POOL_SIZE = 5
 RECENCY_BONUS = 0.02
@@ -22,21 +22,29 @@ class TemplatePool:
         self.slot = slot
         self.liveness_odds = 0.0
         self.liveness_checks = 0
+        self.unjudged_captures = 0
+        self.unjudged_reason: Hint | None = None
         self.blinked = False
         self._eye_ratios: deque[float] = deque(maxlen=BLINK_FRAMES)
         self._kept: list[Template] = []
         self._draft: list[Template] = []
+        self._unjudged: list[Template] = []
         self._seen: deque[Template] = deque(maxlen=REMEMBERED_CAPTURES)
 
     @property
     def templates(self) -> list[Template]:
-        return self._kept + self._draft
+        """An unjudged capture stands in only while there is no other, so that the person can be followed."""
+        return self._kept + self._draft or self._unjudged
 
     def add(self, template: Template, observation: Observation) -> bool:
-        """False for a repeat of an earlier capture, which is no new evidence."""
+        """False for a repeat of an earlier capture, or an unjudged one: neither is new evidence."""
         if EYE_ASPECT_RATIO in template.measures and not self.blinked:
             self._eye_ratios.append(template.measures[EYE_ASPECT_RATIO])
             self.blinked = has_blink(list(self._eye_ratios))
+        if observation.unjudged:
+            self.unjudged_captures += not any(same_capture(template, last) for last in self._unjudged)
+            self.unjudged_reason, self._unjudged = observation.unjudged, [template]
+            return False
         repeat = any(same_capture(template, seen) for seen in self._seen)
         if not repeat and observation.liveness_odds is not None:
             self.liveness_odds += observation.liveness_odds
