@@ -1,13 +1,14 @@
 """The error rates of scored takes."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from biomux.evaluation.datasets import trial_masks
-from biomux.evaluation.scoring import Scored, as_trials
+from biomux.evaluation.scoring import Acquired, Scored, as_trials
 from biomux.evidence.rates import equal_error_rate, fnmr_at_fmr, rate_bounds
 from biomux.evidence.thresholds import FALSE_POSITIVE_RATE, threshold
 from biomux.sdk import Array
@@ -62,13 +63,10 @@ def figures(scored: Scored) -> dict[str, Any]:
     """As docs/accuracy.md defines them. A rate with no trials behind it is None."""
     is_genuine, is_impostor = trial_masks(scored.items)
     genuine, impostor = as_trials(scored.fused[is_genuine]), as_trials(scored.fused[is_impostor])
-    refusals = Counter(each.refusal for each in scored.acquired if each.refusal)
     searches = Searches.of(scored, is_genuine)
     return {
         "subjects": searches.scores.shape[1],
-        "captures": len(scored.items),
-        "failure_to_acquire": refusals.total() / len(scored.items),
-        "unusable": dict(refusals),
+        **_acquisition(scored.acquired),
         "genuine_pairs": len(genuine),
         "impostor_pairs": len(impostor),
         "eer": equal_error_rate(genuine, impostor) if len(genuine) else None,
@@ -78,16 +76,52 @@ def figures(scored: Scored) -> dict[str, Any]:
             else None
             for level in LEVELS
         },
-        "at_score": {
-            str(level): {
-                "fmr": _share(impostor >= level),
-                "fmr_lower_bound": rate_bounds(int((impostor >= level).sum()), len(impostor))[0],
-                "fnmr": _share(genuine < level),
-            }
-            for level in LEVELS
-        },
+        "at_score": {str(level): _at_score(genuine, impostor, level) for level in LEVELS},
         "rank_1": _share(searches.ranks() == 1),
         "open_set": searches.open_set(),
+    }
+
+
+def group_figures(scored: Scored, group_of: Mapping[str, str]) -> dict[str, Any]:
+    """Of the pairs within each group, in order of name. `group_of` may lack subjects."""
+    members: dict[str, list[int]] = {group: [] for group in sorted(set(group_of.values()))}
+    for at, item in enumerate(scored.items):
+        if item.subject in group_of:
+            members[group_of[item.subject]].append(at)
+    return {group: _of_group(scored, places) for group, places in members.items()}
+
+
+def _of_group(scored: Scored, places: list[int]) -> dict[str, Any]:
+    items, scores = [scored.items[at] for at in places], scored.fused[np.ix_(places, places)]
+    is_genuine, is_impostor = trial_masks(items)
+    # Only strangers who were compared count, or refusals would flatter a group's false match rate.
+    genuine, impostor = as_trials(scores[is_genuine]), scores[is_impostor & ~np.isnan(scores)]
+    return {
+        "subjects": len({item.subject for item in items}),
+        **_acquisition([scored.acquired[at] for at in places]),
+        "genuine_pairs": len(genuine),
+        "impostor_pairs": len(impostor),
+        "at_score": {str(level): _at_score(genuine, impostor, level) for level in LEVELS},
+    }
+
+
+def _acquisition(acquired: Sequence[Acquired]) -> dict[str, Any]:
+    refusals = Counter(each.refusal for each in acquired if each.refusal)
+    return {
+        "captures": len(acquired),
+        "failure_to_acquire": refusals.total() / len(acquired),
+        "unusable": dict(refusals),
+    }
+
+
+def _at_score(genuine: Array, impostor: Array, level: int) -> dict[str, Any]:
+    fmr, false_matches = _share(impostor >= level), int((impostor >= level).sum())
+    return {
+        "fmr": fmr,
+        "fmr_lower_bound": rate_bounds(false_matches, len(impostor))[0],
+        "false_matches": false_matches,
+        "observed_over_stated": None if fmr is None else fmr * 10**level,
+        "fnmr": _share(genuine < level),
     }
 
 

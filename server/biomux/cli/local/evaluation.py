@@ -19,6 +19,7 @@ from biomux.cli.common import (
     trait_name,
     trait_option,
 )
+from biomux.cli.local.group_file import read_groups
 from biomux.errors import InvalidRequest
 from biomux.media.folders import Folder, read_folder
 
@@ -53,6 +54,7 @@ def read_data(folder: Path | None, trait: str | None, data: tuple[str, ...]) -> 
 @command("eval")
 @data_options()
 @click.option("--bundle", type=FOLDER, help="Score a trained bundle instead of the default pipeline.")
+@click.option("--groups", type=FILE, help="Also measure each group in this CSV file (subject, group).")
 @click.option("--scores", type=OUTPUT, help="Write every pair's score to this CSV file.")
 @click.option("--report", type=OUTPUT, help="Write charts and the worst pairs to this HTML file.")
 def evaluate(
@@ -62,6 +64,7 @@ def evaluate(
     data: tuple[str, ...],
     dpi: float | None,
     bundle: Path | None,
+    groups: Path | None,
     scores: Path | None,
     report: Path | None,
 ) -> None:
@@ -69,19 +72,25 @@ def evaluate(
     from biomux.engine.plugins.components import Components
     from biomux.engine.plugins.pipeline import plain_pipeline
     from biomux.evaluation import datasets, scoring
-    from biomux.evaluation.figures import figures
+    from biomux.evaluation.figures import figures, group_figures
     from biomux.evaluation.score_file import write_scores
-    from biomux.evaluation.wording import summary_rows
+    from biomux.evaluation.wording import GROUP_NOTE, group_rows, summary_rows
     from biomux.sdk import Slot
 
     folders = {Slot(*slot): found for slot, found in read_data(folder, trait, data).items()}
     for output in filter(None, (scores, report)):
         if not output.parent.is_dir():
             raise InvalidRequest("NOT_A_FOLDER", f"There is no folder {output.parent} for {output.name}.")
+    if groups and datasets.are_virtual(folders):
+        raise InvalidRequest("BAD_GROUPS", "--groups needs the same subjects in every folder.")
     components, items = Components(run.settings), datasets.items_of(folders)
+    group_of = read_groups(groups, dict.fromkeys(item.subject for item in items)) if groups else {}
     pipeline = plain_pipeline(components, components.bundle(bundle) if bundle else None)
     scored = scoring.score(pipeline, items, scoring.acquire_all(pipeline, items, dpi))
     measured = figures(scored) | {"virtual_people": datasets.are_virtual(folders)}
+    if groups:
+        measured["groups"] = group_figures(scored, group_of)
+        measured["subjects_without_group"] = measured["subjects"] - len(group_of)
     if scores:
         write_scores(scores, scored)
     if report:
@@ -94,6 +103,10 @@ def evaluate(
             measured,
         )
     run.table(measured, summary_rows(measured))
+    if groups and not run.as_json:
+        click.echo()
+        run.table(None, group_rows(measured["groups"]))
+        click.echo(GROUP_NOTE)
 
 
 @command()

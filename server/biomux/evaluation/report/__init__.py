@@ -11,7 +11,7 @@ from biomux.evaluation.datasets import trial_masks
 from biomux.evaluation.figures import Searches
 from biomux.evaluation.report import charts
 from biomux.evaluation.scoring import Scored, as_trials
-from biomux.evaluation.wording import summary_rows
+from biomux.evaluation.wording import GROUP_NOTE, group_rows, summary_rows
 from biomux.sdk import Array
 
 WORST_PAIRS = 12
@@ -36,6 +36,9 @@ def write_report(path: Path, title: str, scored: Scored, figures: dict[str, Any]
     page = template.render(
         title=title,
         rows=summary_rows(figures),
+        groups=group_rows(figures["groups"]) if "groups" in figures else None,
+        group_note=GROUP_NOTE,
+        ungrouped=figures.get("subjects_without_group"),
         charts=drawn,
         worst={
             "Lowest genuine pairs": _extremes(scored, is_genuine, 1),
