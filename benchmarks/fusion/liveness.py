@@ -31,7 +31,7 @@ def _resaved(rgb: Array, quality: int) -> Array:
 
 
 def _gained(rgb: Array, gains: Sequence[float]) -> Array:
-    return np.clip(rgb * np.array(gains, np.float32), 0, 255).astype(np.uint8)
+    return np.asarray(np.clip(rgb * np.array(gains, np.float32), 0, 255), np.uint8)
 
 
 def _grey(rgb: Array) -> Array:

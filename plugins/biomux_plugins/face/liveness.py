@@ -1,5 +1,7 @@
 """Tells a live face from a print or a screen with MiniFASNet, where the picture allows it."""
 
+import math
+
 import cv2
 import numpy as np
 
@@ -80,7 +82,7 @@ def _quarter_turns(region: Region) -> int:
     if len(region.landmarks) != 5:  # another plugin's extractor
         return 0
     across, down = region.landmarks[3:].mean(axis=0) - region.landmarks[:2].mean(axis=0)
-    return round(np.arctan2(-across, down) / (np.pi / 2))
+    return round(math.atan2(-across, down) / (math.pi / 2))
 
 
 def _square_around(face: Box, context: float, within: Box) -> Box:
@@ -122,7 +124,7 @@ def _border(lit_pixels: Array) -> int:
 def _has_colour(view: Array) -> bool:
     """Counts only the colour that brightness does not predict. Grey has none, however it is tinted."""
     pixels = cv2.cvtColor(view, cv2.COLOR_RGB2YCrCb).reshape(-1, 3)
-    shades = pixels[:, 0] // 4
+    shades: Array = pixels[:, 0] // 4
     counts = np.maximum(np.bincount(shades), 1)
     unexplained = [chroma - (np.bincount(shades, chroma) / counts)[shades] for chroma in pixels.T[1:]]
     # Averaged over patches, so that a sensor's noise and JPEG's fringes don't pass for colour.

@@ -59,7 +59,7 @@ def _load(picture: PIL.ImageFile.ImageFile) -> float:
     rows = np.asarray(picture.resize((32, 61), PIL.Image.Resampling.NEAREST), np.float32).reshape(61, -1)
     lost = (rows == _UNWRITTEN).all(axis=1)
     if picture.format in ("JPEG", "MPO"):
-        grey = (np.abs(rows - _JPEG_FILL) <= 1).all(axis=1)
+        grey: Array = np.asarray((np.abs(rows - _JPEG_FILL) <= 1).all(axis=1))
         lost |= grey & ~grey[0]  # grey at the top too is a border
     return float(lost.mean())
 

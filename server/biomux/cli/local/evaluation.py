@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -87,7 +88,7 @@ def evaluate(
     group_of = read_groups(groups, dict.fromkeys(item.subject for item in items)) if groups else {}
     pipeline = plain_pipeline(components, components.bundle(bundle) if bundle else None)
     scored = scoring.score(pipeline, items, scoring.acquire_all(pipeline, items, dpi))
-    measured = figures(scored) | {"virtual_people": datasets.are_virtual(folders)}
+    measured: dict[str, Any] = figures(scored) | {"virtual_people": datasets.are_virtual(folders)}
     if groups:
         measured["groups"] = group_figures(scored, group_of)
         measured["subjects_without_group"] = measured["subjects"] - len(group_of)

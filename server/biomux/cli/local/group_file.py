@@ -47,7 +47,7 @@ def _listed(path: Path) -> dict[str, str]:
 
 def _plain(name: str) -> str:
     """Names that look the same are the same, whatever their spaces and however their accents are stored."""
-    return " ".join(unicodedata.normalize("NFC", name).split())
+    return " ".join(unicodedata.normalize("NFC", name).replace("\0", " ").split())
 
 
 def _some(names: Sequence[str]) -> str:
