@@ -204,4 +204,4 @@ def test_synthetic_takes_match_their_person_alone():
 def test_every_stage_is_shown():
     with watching_stages() as stages:
         extractor.extract(extractor.synthesize(0, 0))
-    assert list(stages) == ["ridges", "outline", "flow", "period", "clarity", "minutiae"]
+    assert list(stages) == ["ridges", "outline", "flow", "period", "contact", "clarity", "minutiae"]

@@ -39,6 +39,8 @@ class Print:
             flow=field_at(self.flow, centres),
             spacing=field_at(self.spacing, centres, "nearest"),
             period=self.period * zoom,
+            corner=self.corner * zoom,
+            extent=self.extent * zoom,
         )
 
 

@@ -5,6 +5,7 @@ import numpy as np
 
 from biomux.sdk import Array, Image, show
 from biomux_plugins.fingerprint.extraction import screening
+from biomux_plugins.fingerprint.extraction.contact import contact_area, firm_depth, platen_shade, ridge_depth
 from biomux_plugins.fingerprint.extraction.minutiae import ENDING, Minutiae, find_minutiae
 from biomux_plugins.fingerprint.extraction.prints import CELL, Print
 from biomux_plugins.fingerprint.extraction.resolution import (
@@ -18,9 +19,10 @@ from biomux_plugins.fingerprint.extraction.ridges import (
     BLOCK,
     PERIOD,
     blur,
-    even_contrast,
+    evened,
     pixels,
     print_outline,
+    ridge_band,
     ridge_clarity,
     ridge_flow,
     whole_blocks,
@@ -41,7 +43,8 @@ def read_print(image: Image) -> tuple[Print, float]:
         raise screening.no_ridges(image)
     zoom = PERIOD / rough_period
     grey = whole_blocks(resized(image.grey, zoom))
-    ridges, contrast = even_contrast(grey)
+    band, strength = ridge_band(grey)
+    ridges, contrast = evened(band, strength)
     flow = ridge_flow(ridges)
     outline = print_outline(flow, contrast)
     show("ridges", ridges)
@@ -50,8 +53,11 @@ def read_print(image: Image) -> tuple[Print, float]:
         raise screening.no_ridges(image)
 
     box = cv2.boundingRect(outline.astype(np.uint8))
+    shade = _cropped(platen_shade(grey, outline), box, 1)
     grey, ridges = (_cropped(each, box, BLOCK) for each in (grey, ridges))
-    flow, outline, contrast = (_cropped(each, box, 1) for each in (flow, outline, contrast))
+    flow, outline, contrast, strength = (
+        _cropped(each, box, 1) for each in (flow, outline, contrast, strength)
+    )
     flow = ridge_flow(smooth_along(ridges, flow, ridge_direction(flow)))
     direction = ridge_direction(flow)
     smooth = smooth_along(ridges, flow, direction)
@@ -61,7 +67,13 @@ def read_print(image: Image) -> tuple[Print, float]:
     show("period", lambda: periods * outline)
     if not (screening.is_ridged(repeats, contrast * outline) and screening.is_fine_grained(grey, outline)):
         raise screening.no_ridges(image)
-    screening.require_curves(flow, repeats)
+
+    depth = ridge_depth(smooth, strength) * outline
+    firm = firm_depth(depth, repeats)
+    screening.require_finger(firm)
+    outline = contact_area(outline, depth, shade, firm)
+    show("contact", outline)
+    screening.require_curves(flow, repeats * outline)
 
     wave = ridge_wave(smooth, direction, periods)
     clarity = ridge_clarity(ridges, wave, repeats) * outline

@@ -45,10 +45,18 @@ def whole_blocks(grey: Array) -> Array:
 
 def even_contrast(grey: Array) -> tuple[Array, Array]:
     """The ridges alone, positive and of one strength; and by block, the contrast that they had (0 to 1)."""
+    return evened(*ridge_band(grey))
+
+
+def ridge_band(grey: Array) -> tuple[Array, Array]:
+    """The detail of about a ridge's size; and by block, its strength in grey levels."""
     values = grey.astype(np.float32)
     band = blur(values, 0.36 * PERIOD) - blur(values, 0.11 * PERIOD)
     band -= _sensor_stripes(band) + _sensor_stripes(band.T)[:, None]
-    strength = np.sqrt(blur(blocks(band * band), 1.0))
+    return band, np.sqrt(blur(blocks(band * band), 1.0))
+
+
+def evened(band: Array, strength: Array) -> tuple[Array, Array]:
     strong = max(float(np.quantile(strength, 0.97)), 0.5)
     even = band / pixels(strength + _FAINTEST * strong / 2)
     return even, np.minimum(strength / strong, 1)
@@ -79,8 +87,8 @@ def print_outline(flow: Array, contrast: Array) -> Array:
     """By block, whether it lies in the print. Specks, lines and ghosts beside the print are left out."""
     ridged = blur(np.sqrt(np.abs(flow)) * np.minimum(contrast / (2 * _FAINTEST), 1), 1.0)
     inside: Array = ((ridged > _LEAST_COHERENCE) & (contrast > _FAINTEST)).astype(np.uint8)
-    inside = cv2.morphologyEx(inside, cv2.MORPH_CLOSE, _disc(1))
-    inside = cv2.morphologyEx(inside, cv2.MORPH_OPEN, _disc(4))
+    inside = cv2.morphologyEx(inside, cv2.MORPH_CLOSE, disc(1))
+    inside = cv2.morphologyEx(inside, cv2.MORPH_OPEN, disc(4))
     count, labels, statistics, _ = cv2.connectedComponentsWithStats(inside)
     areas = statistics[:, cv2.CC_STAT_AREA] * (np.arange(count) > 0)
     outline: Array = binary_fill_holes((areas > 0.25 * areas.max())[labels])
@@ -94,5 +102,5 @@ def _sensor_stripes(band: Array) -> Array:
     return stripes
 
 
-def _disc(radius: int) -> Array:
+def disc(radius: int) -> Array:
     return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))

@@ -16,9 +16,13 @@ _LEAST_RIDGED_AREA = 30
 _CLEAR_REPETITION = 0.5
 _LEAST_REPETITION = 0.14
 _LEAST_FINENESS = 1.5
+_LEAST_DEPTH = 5.5
+"""In grey levels. Live scans have 30 to 60, most inked cards 10 to 35, and the lightest 6."""
 _MOST_STRAIGHTNESS = 0.945
+_CLOTH_AREAS, _CLOTH_STRAIGHTNESS = (600, 1400), 0.8
+"""The larger a print, the more its ridges must turn. Whole plain arches stay below this straightness."""
 _LEAST_MINUTIAE = 7
-_LEAST_SELF_SIMILARITY = 9.0
+_LEAST_SELF_SIMILARITY = 7.0
 
 
 def no_ridges(image: Image) -> Unusable:
@@ -58,11 +62,21 @@ def is_fine_grained(grey: Array, outline: Array) -> bool:
     return bool(np.median((fine / (coarse + 1e-3))[outline]) > _LEAST_FINENESS)
 
 
+def require_finger(ridge_depth: float) -> None:
+    """The grease that the last finger left holds its whole pattern, only fainter."""
+    if ridge_depth < _LEAST_DEPTH:
+        raise Unusable(
+            "NO_FINGER",
+            "No finger is on the sensor, only a faint trace. Wipe it, then press a finger firmly.",
+        )
+
+
 def require_curves(flow: Array, repeats: Array) -> None:
-    """A finger that slides leaves only the ridges that run its way."""
+    """A finger that slides leaves only the ridges that run its way, and cloth's stripes never turn far."""
     mean_flow = np.average(flow / (np.abs(flow) + 1e-9), weights=repeats.clip(0) ** 2 + 1e-9)
-    if abs(mean_flow) > _MOST_STRAIGHTNESS:
-        raise Unusable("SMEARED", "The print is smeared. Hold the finger still on the sensor.")
+    ridged_area = _area(repeats > _CLEAR_REPETITION)
+    if abs(mean_flow) > np.interp(ridged_area, _CLOTH_AREAS, (_MOST_STRAIGHTNESS, _CLOTH_STRAIGHTNESS)):
+        raise Unusable("SMEARED", "The lines all run one way. Hold a bare finger still on the sensor.")
 
 
 def require_minutiae(count: int) -> None:

@@ -73,6 +73,12 @@ def parts(packed: Array) -> tuple[Array, Array, Array]:
     return packed[_HEADER_BYTES:places_at].view(np.uint64).reshape(WORDS, count), points, field
 
 
+@njit(cache=True, nogil=True)
+def frame_of(packed: Array) -> Array:
+    """The x and y of `Print.corner`, then of `Print.extent`."""
+    return packed[_HEADER_BYTES - 16 : _HEADER_BYTES].view(np.float32)
+
+
 def _steps(angles: Array) -> Array:
     steps: Array = np.rint(angles * (256 / (2 * np.pi))) % 256
     return steps

@@ -11,7 +11,7 @@ f32 = np.float32  # a bare constant would widen a loop to float64 and halve its 
 
 _CANDIDATES = 32
 _ROUNDS = 2
-_MOST_PAIRS = 40
+MOST_PAIRS = 40
 # Two pairs stop supporting each other at this squared miss (a slack, plus a share of the squared
 # distance between them), or when their rotations differ by about 30 degrees.
 _SLACK = f32(10.0**2)
@@ -110,7 +110,7 @@ def grow_pairs(probe: Array, reference: Array, own: int, other: int) -> tuple[Ar
     mates, taken = np.full(count, -1), np.zeros(reference.shape[1], f32)
     warp, spread, visited = np.empty((4, count), f32), np.empty(count, f32), np.zeros(count, f32)
     x, y, pull = np.empty(count, f32), np.empty(count, f32), np.empty(count, f32)
-    factors, costs = np.empty((_MOST_PAIRS, count), f32), np.empty(max(count, len(taken)), f32)
+    factors, costs = np.empty((MOST_PAIRS, count), f32), np.empty(max(count, len(taken)), f32)
     cosine, sine = turn_between(probe, own, reference, other)
     for each in range(count):
         x[each], y[each] = probe[X, each] - probe[X, own], probe[Y, each] - probe[Y, own]
@@ -153,7 +153,7 @@ def grow_pairs(probe: Array, reference: Array, own: int, other: int) -> tuple[Ar
             paired += 1
         else:
             misses += 1
-        if paired == min(_MOST_PAIRS, count) or misses == _MOST_MISSES:
+        if paired == min(MOST_PAIRS, count) or misses == _MOST_MISSES:
             break
         for each in range(count):
             costs[each] = abs(spread[each]) + visited[each]

@@ -7,8 +7,17 @@ from math import exp, log
 import numpy as np
 
 from biomux.sdk import Array
+from biomux_plugins.fingerprint.matching.chance import commonness, fixed_pairs, sensor_evidence
 from biomux_plugins.fingerprint.matching.cylinders import cylinder_likeness
-from biomux_plugins.fingerprint.matching.layout import KIND, RELIABILITY, pack, parts, scale_of, unpack
+from biomux_plugins.fingerprint.matching.layout import (
+    KIND,
+    RELIABILITY,
+    frame_of,
+    pack,
+    parts,
+    scale_of,
+    unpack,
+)
 from biomux_plugins.fingerprint.matching.overlap import anchored_cells, ridge_differences, unpaired_weight
 from biomux_plugins.fingerprint.matching.pairing import compiled, grow_pairs, least, seed_pairs
 
@@ -51,10 +60,11 @@ def similarities(probe: bytes, references: Sequence[bytes]) -> Array:
 @compiled
 def _best_alignments(packed: Array, references: Array, ends: Array) -> Array:
     words, probe, field = parts(packed)
-    cells = anchored_cells(probe, field)
+    cells, frame, common = anchored_cells(probe, field), frame_of(packed), commonness(words, field)
     best = np.full(len(ends), -1e9)
     for index in range(len(ends)):
-        its_words, reference, its_field = parts(references[ends[index - 1] if index else 0 : ends[index]])
+        its_packed = references[ends[index - 1] if index else 0 : ends[index]]
+        (its_words, reference, its_field), its_frame = parts(its_packed), frame_of(its_packed)
         likeness = cylinder_likeness(words, its_words)
         owns, others, doubts = seed_pairs(likeness, probe, reference)
         for _ in range(_SEEDS):
@@ -65,13 +75,15 @@ def _best_alignments(packed: Array, references: Array, ends: Array) -> Array:
             unpaired = unpaired_weight(probe, reference, mates, warp, its_field, covered)
             share, support = paired / (paired + unpaired + _DOUBT_MINUTIAE), -log(np.float64(doubts[seed]))
             terms = (odds, alike, kinds, support, share, unpaired, bend, spacing, log(likeness.size))
-            total = 0.0
+            fixed = fixed_pairs(probe, frame, reference, its_frame, mates)
+            total = -sensor_evidence(fixed, paired, unpaired, bend)
             for term in range(len(terms)):
                 total += terms[term] * _WEIGHTS[term]
             best[index] = max(best[index], total)
             for each in range(len(doubts)):
                 if mates[owns[each]] == others[each]:
                     doubts[each] = 1e9  # as a seed, it would lead to the same alignment
+        best[index] -= (common + commonness(its_words, its_field)) / 2
     return best
 
 
