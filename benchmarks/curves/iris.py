@@ -1,11 +1,29 @@
-"""The shipped iris calibration."""
+"""The shipped iris calibration, fitted under the condition in which strangers are most alike."""
 
 from typing import Any
 
-from benchmarks.curves.fit import Fit, refit_curves
+import numpy as np
 
-FIT = Fit("iris-1", tail_caution=1.25)
+from benchmarks import samples
+from benchmarks.conditions.condition import Condition, half
+from benchmarks.conditions.iris import alterations
+from benchmarks.curves.fit import Fit, _observed
+from biomux.evaluation.calibrating import Pairs, first_templates, gather
+from biomux.sdk import curves_to_json
+
+FIT = Fit("iris-2", tail_caution=1.0)
+_HARDEST = "reflected window"
 
 
 def refit(write: bool) -> dict[str, Any]:
-    return refit_curves("iris", FIT, write)
+    curves = FIT.curves(_pairs(fitting=True))
+    if write:
+        path = samples.ROOT / "plugins" / "biomux_plugins" / "iris" / "curves.json"
+        path.write_text(curves_to_json(curves))
+    return {"plain": _observed(curves[""].score(np.concatenate(_pairs(fitting=False)[""].impostor)))}
+
+
+def _pairs(fitting: bool) -> dict[str, Pairs]:
+    pipeline = samples.pipeline()
+    eyes = Condition(_HARDEST, half("iris", "casia-interval", fitting=fitting), alterations()[_HARDEST])
+    return gather(pipeline, pipeline.matcher("iris"), first_templates(eyes.acquired()), eyes.masks())

@@ -13,8 +13,8 @@ COLOUR_SPREAD = 14
 COLOURED_SHARE = 0.03
 FLATTEST_RANGE = 12
 LEAST_LIKENESS = 0.5
-LEAST_AREA, GOOD_AREA = 0.25, 0.55
-LEAST_SHARPNESS, GOOD_SHARPNESS = 0.18, 0.4
+LEAST_AREA, GOOD_AREA = 0.2, 0.55
+LEAST_SHARPNESS, GOOD_SHARPNESS = 0.16, 0.4
 LEAST_TEXTURE = 0.006
 WIDEST_GOOD_PUPIL = 0.62
 
@@ -56,29 +56,29 @@ def check_eye(measures: Measures) -> None:
 def eye_likeness(measures: Measures) -> float:
     """1 for a round pupil in a faintly textured ring with a rim. One odd sign is borne, not several."""
     return (
-        _ramp(measures.pupil_contrast, 0.08, 0.3)
-        * _ramp(measures.pupil_in_frame, 0.85, 0.98)
-        * _ramp(measures.pupil_warp, 0.16, 0.05)
-        * _ramp(measures.limbus_contrast, 0.0, 0.04)
-        * _ramp(measures.texture_contrast, 0.2, 0.12)
-        * _ramp(measures.texture_contrast / max(measures.pupil_contrast, 0.01), 0.4, 0.15)
-        * _ramp(measures.dilation, 0.15, 0.22)
-        * _ramp(measures.dilation, 0.8, 0.7)
+        ramp(measures.pupil_contrast, 0.06, 0.22)
+        * ramp(measures.pupil_in_frame, 0.75, 0.95)
+        * ramp(measures.pupil_warp, 0.18, 0.08)
+        * ramp(measures.limbus_contrast, 0.0, 0.04)
+        * ramp(measures.texture_contrast, 0.2, 0.12)
+        * ramp(measures.texture_contrast / max(measures.pupil_contrast, 0.01), 0.4, 0.15)
+        * ramp(measures.dilation, 0.14, 0.19)
+        * ramp(measures.dilation, 0.8, 0.7)
     )
 
 
 def crispness(measures: Measures) -> float:
     """1 for the abrupt pupil edge and fine texture that an eye in focus has, and a round shadow lacks."""
     coarseness = measures.texture_contrast / measures.sharpness
-    return _ramp(measures.pupil_edge, 0.3, 0.6) * _ramp(coarseness, 0.33, 0.18)
+    return ramp(measures.pupil_edge, 0.28, 0.52) * ramp(coarseness, 0.35, 0.22)
 
 
 def quality_of(measures: Measures) -> float:
     return (
-        _ramp(measures.usable_area, 0.1, 1.0)
-        * _ramp(measures.sharpness, 0.05, 0.65)
-        * _ramp(measures.iris_diameter, 0, GOOD_DIAMETER)
-        * _ramp(measures.dilation, 1.0, 0.45)
+        ramp(measures.usable_area, 0.1, 1.0)
+        * ramp(measures.sharpness, 0.05, 0.65)
+        * ramp(measures.iris_diameter, 0, GOOD_DIAMETER)
+        * ramp(measures.dilation, 1.0, 0.45)
     )
 
 
@@ -96,5 +96,5 @@ def _is_coloured(pixels: Array) -> bool:
     return pixels.ndim == 3 and bool(np.mean(np.ptp(pixels, axis=2) > COLOUR_SPREAD) > COLOURED_SHARE)
 
 
-def _ramp(value: float, zero_at: float, one_at: float) -> float:
+def ramp(value: float, zero_at: float, one_at: float) -> float:
     return min(max((value - zero_at) / (one_at - zero_at), 0.0), 1.0)

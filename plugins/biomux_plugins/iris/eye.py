@@ -1,5 +1,6 @@
 """The eye cut out at a standard size, and its iris unrolled."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -27,20 +28,25 @@ class Eye:
     limbus: Outline
     diameter: float
     """Of the iris, in the pixels of the capture."""
+    centre: complex
+    """Of the pupil, in the pixels of the capture."""
 
 
 def find_eye(grey: Array) -> Eye | None:
     """The likeliest eye. Whether it is one is for `checks` to say."""
     disc = darkest_disc(grey)
-    if disc is None:
-        return None
+    return eye_around(grey, disc, limbus_outline) if disc else None
+
+
+def eye_around(grey: Array, disc: Circle, find_limbus: Callable[[Array, Outline], Outline]) -> Eye:
+    """The eye whose pupil is about `disc`."""
     reach = 6 * disc.radius
     left, top = int(max(disc.x - reach, 0)), int(max(disc.y - reach, 0))
     near = grey[top : int(disc.y + reach), left : int(disc.x + reach)]
     near, scale = shrunk(near, max(near.shape) * PUPIL_RADIUS / disc.radius)
     disc = Circle(*np.array([disc.x - left, disc.y - top, disc.radius]) * scale)
     pupil = pupil_outline(near, disc)
-    limbus = limbus_outline(near, pupil)
+    limbus = find_limbus(near, pupil)
     zoom = IRIS_RADIUS / limbus.radius
     origin = complex(limbus.x, limbus.y) - (1 + 1j) * EYE_SIDE / 2 / zoom
     warp = np.array([[zoom, 0, -origin.real * zoom], [0, zoom, -origin.imag * zoom]])
@@ -51,6 +57,7 @@ def find_eye(grey: Array) -> Eye | None:
         pupil.moved(origin, zoom),
         limbus.moved(origin, zoom),
         2 * limbus.radius / scale,
+        complex(pupil.x, pupil.y) / scale + complex(left, top),
     )
 
 

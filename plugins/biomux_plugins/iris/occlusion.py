@@ -22,6 +22,7 @@ LASH_DEPTH = 2.2
 """A lash is this many times darker than the iris's own deeper furrows."""
 GLINT_HEIGHT = 0.3
 SATURATED = 250
+MARK_SIZE, MARK_CONTRAST = (13, 7), 2.0
 
 
 def clear_iris(eye: Eye) -> Array:
@@ -58,6 +59,15 @@ def lashes_and_glints(eye: Eye, exposed: Array) -> Array:
     glints = (peaks > GLINT_HEIGHT * max(middle, 100)) | (smooth > SATURATED)
     hidden: Array = glints | ((lashes | outliers) & ~_grown(filled(eye.pupil), 7))
     return hidden
+
+
+def without_marks(texture: Array, clear: Array) -> Array:
+    """The sheet's clear part, less faint reflections and dirt: far more contrast than the rest of their ring."""
+    power = cv2.blur(texture**2, MARK_SIZE) / (cv2.blur(clear, MARK_SIZE) + 0.05)
+    ordered = np.sort(np.where(clear > 0.5, power, np.inf), axis=1)
+    medians = np.take_along_axis(ordered, (clear > 0.5).sum(axis=1, keepdims=True) // 2, axis=1)
+    unmarked: Array = clear * (power <= MARK_CONTRAST**2 * medians)
+    return unmarked
 
 
 def filled(outline: Outline) -> Array:

@@ -33,10 +33,10 @@ _TIE_BREAK = np.tensordot([1.3e-4, 1e-4], np.indices((SEARCH_SIDE, SEARCH_SIDE))
 """A faint slope, so that a dark band gives one disc and not one a pixel."""
 
 
-def darkest_disc(grey: Array) -> Circle | None:
+def darkest_disc(grey: Array, glint_side: int = GLINT_SIDE) -> Circle | None:
     """Of the discs that fit inside dark areas, the one whose rim is most sharply brighter all round."""
     plain, scale = shrunk(grey, SEARCH_SIDE)
-    small = cv2.GaussianBlur(without_glints(plain, GLINT_SIDE), (3, 3), 0)
+    small = cv2.GaussianBlur(without_glints(plain, glint_side), (3, 3), 0)
     darkest, brightest = float(small.min()), float(small.max())
     discs = np.vstack([_inscribed(small <= darkest + level * (brightest - darkest)) for level in DARK_LEVELS])
     if not len(discs):

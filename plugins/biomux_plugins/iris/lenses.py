@@ -1,0 +1,32 @@
+"""Refuses an eye behind a plainly patterned contact lens. Comparison deals with fainter ones."""
+
+import cv2
+import numpy as np
+
+from biomux.sdk import Array, Unusable
+from biomux_plugins.iris.codes import texture_of
+from biomux_plugins.iris.eye import Eye, rubber_sheet
+from biomux_plugins.iris.measures import Measures
+from biomux_plugins.iris.occlusion import between_lids
+
+PRINTED_ROWS = slice(28, 46)
+SECTORS = 16
+MOST_CONTRAST = 0.055
+"""Of the pupil's, and outright. The most richly patterned natural irises have 0.044."""
+TWO_TONED = 0.81
+"""Mean over root mean square. Ink dots, being on or off, have more than the 0.8 of natural texture."""
+
+
+def check_no_lens(eye: Eye, sheet: Array, measures: Measures) -> None:
+    if measures.texture_contrast < MOST_CONTRAST:
+        return
+    # The usual mask would hide many of the dots as lashes or glints.
+    clear = rubber_sheet(eye, between_lids(eye) & eye.in_frame)
+    texture = texture_of(sheet, clear)
+    depths, shown = np.abs(cv2.GaussianBlur(texture, (0, 0), 0.8))[PRINTED_ROWS], clear[PRINTED_ROWS] > 0.9
+    sectors = zip(np.hsplit(depths, SECTORS), np.hsplit(shown, SECTORS), strict=True)
+    contrasts = [depth[seen].mean() for depth, seen in sectors if seen.mean() > 0.5]
+    # A print goes all round, and lashes don't.
+    bold = contrasts and np.percentile(contrasts, 30) > MOST_CONTRAST * max(measures.pupil_contrast, 1)
+    if bold and depths[shown].mean() > TWO_TONED * np.sqrt((depths[shown] ** 2).mean()):
+        raise Unusable("PATTERNED_LENS", "A patterned contact lens hides the iris. Take it out.")
