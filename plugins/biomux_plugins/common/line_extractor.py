@@ -1,89 +1,100 @@
 """What the palmprint, knuckle and finger vein extractors do alike once each has found its region."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+import math
+from abc import abstractmethod
+from dataclasses import asdict, dataclass, field
 from typing import ClassVar
 
 import cv2
 import numpy as np
 
 from biomux.sdk import Array, Extractor, Hint, Image, Template, Unusable, show
-from biomux_plugins.common.elastic import elastic_similarities, pack_blocks, unpack_blocks
+from biomux_plugins.common.dirt import DirtSigns
+from biomux_plugins.common.elastic import pack_blocks
 from biomux_plugins.common.line_codes import (
-    AUTOCORRELATIONS,
     CELL,
-    ORIENTATIONS,
     SpectrumKey,
     autocorrelation,
     line_code,
     line_responses,
     relief,
 )
-from biomux_plugins.common.skin import SkinLimits, Texture
+from biomux_plugins.common.line_features import LineFeatures, SensorView
+from biomux_plugins.common.line_matcher import LineMatcher
+from biomux_plugins.common.noise import denoised
+from biomux_plugins.common.sensor_pattern import shading
+from biomux_plugins.common.skin import SkinLimits, Texture, check_frame
 
-_CODE_START = 2 * AUTOCORRELATIONS
 _GLARE_GREYS = 1.5
 _GLARE_PATCH = np.ones((5, 5), np.uint8)
-_MIN_VISIBLE = 0.25
+_MIN_VISIBLE = 0.15
 _WELL_VISIBLE = 0.8
-_FAINT_QUALITY = 0.25
+_FAINT_LINES = 0.25
+_NOTICEABLE_DIRT = 2.5
+_PLAIN_DIRT = 7.0
+_NOISE_WEIGHT = 2.5  # times the root of the grey levels that the denoiser took away
 
 
-class LineExtractor(Extractor[Image]):
+@dataclass(frozen=True)
+class Region:
+    """The skin that a capture shows, in grey, at the extractor's `region_size`."""
+
+    grey: Array
+    limits: SkinLimits
+    usual: DirtSigns
+    """Of a clean capture of this kind."""
+    placement: Array = field(default_factory=lambda: np.empty(0))
+    """Where it lay in the picture, for `same_spots`. Empty if it is the whole picture."""
+    known: Array | None = None
+    """0 where a border was filled in."""
+
+
+class LineExtractor(LineMatcher, Extractor[Image]):
     """A trait whose template is the line code of a region of fixed size."""
 
-    region_size: ClassVar[tuple[int, int]]
-    """Width and height in pixels."""
+    subject: ClassVar[str]
+    """Such as "a palm"."""
     search_key: ClassVar[SpectrumKey]
     clear_lines: ClassVar[tuple[float, float]]
     """The values of `Texture.depth` that rate as quality 0 and 1."""
-    reach: ClassVar[tuple[int, int]]
-    """The largest shift in cells, down and across."""
-    usual_chance: ClassVar[float]
-    """The dot product of the `autocorrelation` of two sharp captures."""
-    turns: ClassVar[tuple[float, ...]] = (0.0,)
-    """The probe is tried at each of these angles, in degrees."""
 
-    def describe(self, region: Array, limits: SkinLimits) -> Template:
-        """The template of a grey region of `region_size`."""
-        show("region", region)
-        visible = ~_glare(region)
-        seen = float(visible.mean())
+    @abstractmethod
+    def find_region(self, grey: Array) -> Region:
+        """Raises `Unusable` if the picture has none."""
+
+    def extract(self, capture: Image) -> Template:
+        check_frame(capture.grey, self.subject)
+        grey = denoised(capture.grey)
+        noise = 0.0 if grey is capture.grey else cv2.norm(grey, capture.grey) / np.sqrt(grey.size)
+        return self._describe(self.find_region(grey), noise)
+
+    def _describe(self, region: Region, noise: float) -> Template:
+        grey = region.grey
+        show("region", grey)
+        known = np.ones(grey.shape, bool) if region.known is None else region.known > 0
+        visible = known & ~_glare(grey)
+        seen = visible.sum() / max(known.sum(), 1)
         if seen < _MIN_VISIBLE:
             raise Unusable("OVEREXPOSED", "Too much light hides the lines. Shade the sensor and try again.")
-        texture = Texture.of(region, visible)
-        limits.check(texture)
-        detail = relief(region)
+        texture = Texture.of(grey, visible)
+        region.limits.check(texture)
+        detail = relief(grey)
         show("relief", detail)
         responses = line_responses(detail)
         show("lines", lambda: responses.min(axis=0))
-        code = line_code(responses)
+        code = line_code(responses) * known[::CELL, ::CELL]
         show("code", lambda: code.sum(axis=0))
-        quality = seen * float(np.interp(texture.depth, self.clear_lines, (0, 1)))
-        measures = {**asdict(texture), "visible": seen}
-        features = autocorrelation(code).astype("<f2").tobytes() + pack_blocks(code)
+        signs = DirtSigns.of(grey, texture, detail)
+        dirt = math.hypot(signs.beyond(region.usual), _NOISE_WEIGHT * math.sqrt(noise))
+        clarity = float(np.interp(texture.depth, self.clear_lines, (0, 1)))
+        view = SensorView(dirt, region.placement, shading(grey))
         return Template(
             self.search_key(detail),
-            quality,
-            features,
-            hints=_hints(seen, quality),
-            measures=measures,
+            float(visible.mean()) * clarity / math.hypot(1, dirt / _NOTICEABLE_DIRT),
+            LineFeatures.of(autocorrelation(code), pack_blocks(code), view).to_bytes(),
+            hints=_hints(seen, clarity, dirt),
+            measures={**asdict(texture), "visible": float(visible.mean()), "dirt": dirt},
         )
-
-    def compare(self, probe: Template, references: Sequence[Template]) -> Array:
-        width, height = self.region_size
-        code = unpack_blocks(probe.features[_CODE_START:], (ORIENTATIONS, height // CELL, width // CELL))
-        packed = b"".join(reference.features[_CODE_START:] for reference in references)
-        by_turn = [elastic_similarities(_turned(code, turn), packed, self.reach) for turn in self.turns]
-        # Blurred or stripy skin repeats itself, so strangers agree more. Without this, two smears match.
-        chance = np.einsum("ij,j->i", _autocorrelations(references), _autocorrelations([probe])[0])
-        similarities: Array = np.max(by_turn, axis=0) / np.maximum(chance / self.usual_chance, 1)
-        return similarities
-
-
-def _autocorrelations(templates: Sequence[Template]) -> Array:
-    halves = np.frombuffer(b"".join(template.features[:_CODE_START] for template in templates), "<f2")
-    return halves.reshape(-1, AUTOCORRELATIONS).astype(np.float64)
 
 
 def _glare(region: Array) -> Array:
@@ -92,19 +103,11 @@ def _glare(region: Array) -> Array:
     return cv2.morphologyEx(clipped, cv2.MORPH_OPEN, _GLARE_PATCH) > 0
 
 
-def _hints(seen: float, quality: float) -> tuple[Hint, ...]:
+def _hints(seen: float, clarity: float, dirt: float) -> tuple[Hint, ...]:
     if seen < _WELL_VISIBLE:
         return (Hint("GLARE", "Light hides some of the lines. Shade the sensor."),)
-    if quality < _FAINT_QUALITY:
+    if seen * clarity < _FAINT_LINES:
         return (Hint("FAINT_LINES", "The lines are faint. Hold still and don't press."),)
+    if dirt > _PLAIN_DIRT:
+        return (Hint("DIRTY_SENSOR", "Marks or noise hide some of the lines. Clean the sensor."),)
     return ()
-
-
-def _turned(code: Array, degrees: float) -> Array:
-    """Moves the cells only: a turn of under half the angle between planes leaves each line in its plane."""
-    _, rows, columns = code.shape
-    turn = cv2.getRotationMatrix2D(((columns - 1) / 2, (rows - 1) / 2), degrees, 1)
-    planes = [
-        cv2.warpAffine(plane, turn, (columns, rows), flags=cv2.INTER_NEAREST) for plane in code.view(np.uint8)
-    ]
-    return np.array(planes).view(np.int8)

@@ -112,16 +112,22 @@ class SkinLimits:
 
     def check(self, texture: Texture) -> None:
         if texture.edges > self.max_edges or texture.marks > self.max_marks:
-            raise wrong_trait(self.subject)
+            raise self._mismatch()
         if texture.depth < _MIN_DEPTH or texture.sharpness < self.min_sharpness:
             raise Unusable(
                 "BLURRED", "No lines can be seen. Hold still, at the right distance from the sensor."
             )
         if texture.grain > _MAX_GRAIN or texture.edges > self.max_edges_over_contrast * texture.contrast:
-            raise wrong_trait(self.subject)
+            raise self._mismatch()
         lowest, highest = self.uprightness
         if texture.sharpness > self.max_sharpness or not lowest < texture.uprightness < highest:
-            raise wrong_trait(self.subject)
+            raise self._mismatch()
+
+    def _mismatch(self) -> Unusable:
+        """Heavy dirt changes a texture as much as another subject does."""
+        return Unusable(
+            "WRONG_TRAIT", f"The picture does not show {self.subject}. If it should, clean the sensor."
+        )
 
 
 def _typical(values: Array) -> float:

@@ -4,12 +4,14 @@ from importlib.resources import files
 
 import cv2
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
-from biomux.sdk import Array, Image, Template, curves_from_json, show
+from biomux.sdk import Array, Image, curves_from_json, show
+from biomux_plugins.common.dirt import DirtSigns
 from biomux_plugins.common.line_codes import SpectrumKey
-from biomux_plugins.common.line_extractor import LineExtractor
-from biomux_plugins.common.noise import denoised
-from biomux_plugins.common.skin import SkinLimits, check_frame, landscape, resized, wrong_trait
+from biomux_plugins.common.line_extractor import LineExtractor, Region
+from biomux_plugins.common.skin import SkinLimits, landscape, resized, wrong_trait
+from biomux_plugins.finger_vein.placement import placement_of, same_spots
 from biomux_plugins.finger_vein.region import SCAN_SIZE, SHEET_SIZE, finger_outline, unrolled
 from biomux_plugins.finger_vein.synthetic import synthetic_finger
 
@@ -18,13 +20,26 @@ _LIMITS = SkinLimits(
     max_edges=0.13,
     max_marks=0.07,
     min_sharpness=0.3,
-    max_sharpness=0.78,
-    uprightness=(-1.5, 0.4),
+    max_sharpness=0.9,
+    uprightness=(-1.5, 0.6),
 )
-_MIN_EDGE_CLARITY = (0.12, 0.3)  # the fainter edge, and the clearer
+_USUAL = DirtSigns(
+    depth=0.00117,
+    sharpness=0.44,
+    grain=0.77,
+    specks=4.6,
+    flare=10.1,
+    blotches=1.79,
+    streaks=0.56,
+    direction=0.79,
+    stripes=0.0097,
+)
+_MIN_EDGE_CLARITY = (0.07, 0.22)  # the fainter edge, and the clearer
 _WIDTH_LIMITS = (0.2, 0.93)  # of the picture's height
-_MAX_SLANT = 0.7
+_MAX_SLANT = 1.0
 _MIN_TAPER = 0.4  # the narrowest part over the widest
+_LENGTHWISE_SIGMA = 12  # cells
+_MAX_LENGTHWISE = 0.55  # the mean sign along a row
 
 
 class VeinExtractor(LineExtractor):
@@ -32,21 +47,35 @@ class VeinExtractor(LineExtractor):
     space = "finger_vein/line-code/1"
     curves = curves_from_json(files(__package__).joinpath("curves.json").read_text())
     shortlist = 400
+    subject = _LIMITS.subject
     region_size = SHEET_SIZE
     search_key = SpectrumKey(tiles=(1, 4), bins=(18, 7), highest_frequency=0.15)
-    clear_lines = (0.0002, 0.0015)
-    usual_chance = 6.5
+    clear_lines = (0.0002, 0.0008)
+    usual_chance = 5.7
     reach = (20, 14)
+    placement_reach = (20, 0)
+    least_doubt = 0.06
+    always_placed = True
+    ordinary = 0.185
+    drift_spread = 0.021
+    nearest_shading = 4.5
 
-    def extract(self, capture: Image) -> Template:
-        check_frame(capture.grey, _LIMITS.subject)
-        grey = denoised(capture.grey)
+    def find_region(self, grey: Array) -> Region:
         scan = resized(landscape(grey), SCAN_SIZE)
         edges, clarity = finger_outline(scan)
         show("outline", lambda: _with_outline(scan, edges))
         if not _is_finger(edges, clarity):
             raise wrong_trait("a lit finger that lies across a darker background")
-        return self.describe(unrolled(scan, edges), _LIMITS)
+        return Region(unrolled(scan, edges), _LIMITS, _USUAL, placement_of(edges))
+
+    def distinctive(self, code: Array) -> Array:
+        """Every finger has bright rims and shading that run its whole length. They would also hide a roll."""
+        lengthwise = gaussian_filter1d(code, _LENGTHWISE_SIGMA, output=np.float32)
+        kept: Array = code * (code * lengthwise < _MAX_LENGTHWISE)
+        return kept
+
+    def same_spots(self, source: Array, target: Array) -> Array:
+        return same_spots(source, target)
 
     def synthesize(self, person: int, take: int) -> Image:
         return synthetic_finger(person, take)

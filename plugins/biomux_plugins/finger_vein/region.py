@@ -15,8 +15,8 @@ _FULL_EDGE = 0.2  # a rise in log brightness a pixel; brighter housing must not 
 _BEND_COST = 0.3
 _STRAY_PIXELS = 3.0
 _TRUSTED_LENGTH = 0.7  # the middle of the finger, clear of the housing
-_HALF_ARC = 1.1  # radians; further round, the skin is seen edge-on
-_END_PIXELS = 4
+HALF_ARC = 1.1  # radians; further round, the skin is seen edge-on
+END_PIXELS = 4
 
 
 def finger_outline(grey: Array) -> tuple[Array, Array]:
@@ -36,9 +36,9 @@ def unrolled(picture: Array, edges: Array) -> Array:
     """The finger as a straight cylinder laid flat, SHEET_SIZE pixels. A roll becomes a shift up or down."""
     length, girth = SHEET_SIZE
     columns = np.arange(picture.shape[1])
-    x = np.linspace(_END_PIXELS, len(columns) - _END_PIXELS, length)
+    x = np.linspace(END_PIXELS, len(columns) - END_PIXELS, length)
     upper, lower = (np.interp(x, columns, edge) for edge in edges)
-    around = np.sin(np.linspace(-_HALF_ARC, _HALF_ARC, girth))[:, None]
+    around = np.sin(np.linspace(-HALF_ARC, HALF_ARC, girth))[:, None]
     y = (upper + lower) / 2 + around * (lower - upper) / 2
     smooth = cv2.GaussianBlur(picture.astype(np.float32), (0, 0), 0.7)
     source = np.dstack(np.broadcast_arrays(x, y)).astype(np.float32)

@@ -6,20 +6,41 @@ from importlib.resources import files
 import cv2
 import numpy as np
 
-from biomux.sdk import Array, Image, Template, curves_from_json, show
-from biomux_plugins.common.line_codes import SpectrumKey
-from biomux_plugins.common.line_extractor import LineExtractor
-from biomux_plugins.common.noise import denoised
-from biomux_plugins.common.skin import SkinLimits, Texture, aspect, check_frame, resized, wrong_trait
-from biomux_plugins.palmprint.region import SIDE, hand_valleys, palm_square
+from biomux.sdk import Array, Image, curves_from_json, show
+from biomux_plugins.common.borders import without_border
+from biomux_plugins.common.dirt import DirtSigns
+from biomux_plugins.common.line_codes import CELL, SpectrumKey
+from biomux_plugins.common.line_extractor import LineExtractor, Region
+from biomux_plugins.common.skin import SkinLimits, Texture, aspect, resized, wrong_trait
+from biomux_plugins.palmprint.region import SIDE, hand_valleys, palm_square, square_to_picture
 from biomux_plugins.palmprint.synthetic import synthetic_hand
 
 _CROP_LIMITS = SkinLimits(
-    "a palm", max_edges=0.065, max_edges_over_contrast=7.5, min_sharpness=0.45, uprightness=(-0.8, 0.8)
+    "a palm", max_edges=0.065, max_edges_over_contrast=7.5, min_sharpness=0.42, uprightness=(-0.8, 0.8)
 )
 # A square cut from a hand may clip the hand's outline.
-_HAND_LIMITS = replace(
-    _CROP_LIMITS, max_edges=0.2, max_marks=0.14, max_edges_over_contrast=np.inf, min_sharpness=0.5
+_HAND_LIMITS = replace(_CROP_LIMITS, max_edges=0.25, max_marks=0.14, max_edges_over_contrast=np.inf)
+_USUAL_CROP = DirtSigns(
+    depth=0.0024,
+    sharpness=0.72,
+    grain=1.07,
+    specks=4.9,
+    flare=3.7,
+    blotches=2.4,
+    streaks=0.415,
+    direction=0.89,
+    stripes=0.0036,
+)
+_USUAL_HAND = DirtSigns(
+    depth=0.0034,
+    sharpness=0.8,
+    grain=1.65,
+    specks=6.0,
+    flare=11.0,
+    blotches=2.3,
+    streaks=0.44,
+    direction=0.93,
+    stripes=0.003,
 )
 _MAX_CROP_ASPECT = 1.4
 _HAND_PIXELS = 110_000
@@ -30,34 +51,46 @@ class PalmprintExtractor(LineExtractor):
     space = "palmprint/line-code/1"
     curves = curves_from_json(files(__package__).joinpath("curves.json").read_text())
     shortlist = 200
+    subject = _CROP_LIMITS.subject
     region_size = (SIDE, SIDE)
     search_key = SpectrumKey(tiles=(2, 2), bins=(16, 8), highest_frequency=0.15)
-    clear_lines = (0.0005, 0.003)
+    clear_lines = (0.0007, 0.0018)
     usual_chance = 5.7
     reach = (12, 12)
+    placement_reach = reach
+    ordinary = 0.205
+    nearest_shading = 4.3
     turns = (-12.0, 0.0, 12.0)
 
-    def extract(self, capture: Image) -> Template:
-        check_frame(capture.grey, _CROP_LIMITS.subject)
-        grey = denoised(capture.grey)
-        if aspect(grey) < _MAX_CROP_ASPECT:
-            square = resized(grey, self.region_size)
+    def find_region(self, grey: Array) -> Region:
+        crop, known = without_border(grey, aspect=1) or (grey, None)
+        if aspect(crop) < _MAX_CROP_ASPECT:
+            square = resized(crop, self.region_size)
             if Texture.of(square).edges < _CROP_LIMITS.max_edges:
-                return self.describe(square, _CROP_LIMITS)
-        return self.describe(_square_of_hand(grey), _HAND_LIMITS)
+                known = None if known is None else resized(known, self.region_size)
+                return Region(square, _CROP_LIMITS, _USUAL_CROP, known=known)
+        return _region_of_hand(grey)
+
+    def same_spots(self, source: Array, target: Array) -> Array:
+        to_source, to_target = (square_to_picture(valleys.reshape(2, 2)) for valleys in (source, target))
+        centre = (CELL - 1) / 2
+        pixels = np.dstack(np.meshgrid(*2 * [np.arange(centre, SIDE, CELL)]))
+        return (
+            cv2.transform(cv2.transform(pixels, to_target), cv2.invertAffineTransform(to_source)) - centre
+        ) / CELL
 
     def synthesize(self, person: int, take: int) -> Image:
         return synthetic_hand(person, take)
 
 
-def _square_of_hand(grey: Array) -> Array:
+def _region_of_hand(grey: Array) -> Region:
     scale = np.sqrt(_HAND_PIXELS / grey.size)
     grey = resized(grey, (round(grey.shape[1] * scale), round(grey.shape[0] * scale)))
     valleys = hand_valleys(grey)
     if valleys is None:
         raise wrong_trait("a palm, or a hand with spread fingers on a dark background")
     show("valleys", lambda: _with_valleys(grey, valleys))
-    return palm_square(grey, valleys)
+    return Region(palm_square(grey, valleys), _HAND_LIMITS, _USUAL_HAND, valleys.ravel())
 
 
 def _with_valleys(grey: Array, valleys: Array) -> Array:

@@ -86,12 +86,17 @@ def finger_valleys(mask: Array) -> Array | None:
 
 def palm_square(picture: Array, valleys: Array) -> Array:
     """SIDE x SIDE pixels of the palm, with the fingers pointing up."""
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return cv2.warpAffine(picture, square_to_picture(valleys), (SIDE, SIDE), flags=flags)
+
+
+def square_to_picture(valleys: Array) -> Array:
+    """The affine map from the pixels of `palm_square` to the picture's."""
     across = valleys[1] - valleys[0]
     down = _towards_wrist(across)
     corner = valleys.mean(axis=0) + _CENTRE_OFFSET * down - _SQUARE_SIDE / 2 * (across + down)
     step = _SQUARE_SIDE / SIDE
-    to_picture = np.column_stack([across * step, down * step, corner])
-    return cv2.warpAffine(picture, to_picture, (SIDE, SIDE), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
+    return np.column_stack([across * step, down * step, corner])
 
 
 def _is_skin_on_dark(grey: Array, mask: Array) -> bool:

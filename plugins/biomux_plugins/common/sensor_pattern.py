@@ -1,0 +1,75 @@
+"""Keeps what a sensor adds to every capture, such as dust or fixed-pattern noise, out of a similarity.
+
+Such a pattern agrees wherever two codes are laid pixel on pixel of the sensor, so those cells are hidden.
+Skin agrees there too if it has hardly moved. Drift and shading give evidence of that, which no pattern
+raises. Evidence is -log10 of the share of strangers who show as much.
+Codes here are float32, rows x columns x planes.
+"""
+
+import cv2
+import numpy as np
+from scipy.special import chdtrc
+
+from biomux.sdk import Array
+from biomux_plugins.common.skin import blur, log_brightness
+
+CERTAIN = 12.0
+_PATCH_SIGMA = 1.5  # cells
+_USUAL_AGREEMENT = 0.025
+_LEVELS = 63  # steps of local agreement from 0 to 1
+_SHADING_PERIODS = (16, 80)  # pixels
+_SHADING_EVIDENCE = (0, 1.8, 5, CERTAIN)  # understated, since it is added to the drift's
+_SHADING_DISTANCES = (1.3, 1, 0.75, 0.62)
+_SHADING_CORRELATIONS = (0.62, 0.75, 0.86, 0.91)
+
+
+def without_shared(reference: Array, probe: Array) -> Array:
+    """The reference without the patches that agree best in place, until the rest agrees as strangers do."""
+    agreement = reference * probe
+    local = blur(agreement, _PATCH_SIGMA)
+    planes = local.shape[2]
+    # A speck shows in every plane and a scratch in a few, so a cell's own plane counts for half.
+    mix = (np.eye(planes) + 1 / planes).astype(np.float32) / 2
+    levels = ((local @ mix + 1) * _LEVELS).astype(np.uint8)
+    remaining = np.cumsum(np.bincount(levels.ravel(), agreement.ravel()))
+    kept: Array = reference * (levels < np.count_nonzero(remaining <= _USUAL_AGREEMENT * agreement.size))
+    return kept
+
+
+def drift_evidence(reference: Array, probe: Array, spread: float) -> float:
+    """Evidence that the codes agree better after a tiny affine move than after the opposite move.
+
+    A pattern that is fixed in both agrees equally either way. For strangers, each of the six terms is
+    normal around 0 with a deviation of `spread` at most.
+    """
+    terms = []
+    for ahead, behind in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
+        lean = reference[ahead] * probe[behind] - reference[behind] * probe[ahead]
+        by_row, by_column = lean.mean(axis=(1, 2)), lean.mean(axis=0).mean(axis=1)
+        terms += [by_row.mean(), _slope(by_row), _slope(by_column)]
+    return float(-np.log10(chdtrc(len(terms), np.sum(np.square(terms)) / spread**2) + 1e-30))
+
+
+def shading(region: Array) -> Array:
+    """The log brightness at a scale coarser than lines, as cosine coefficients of about equal spread."""
+    rows, columns = region.shape
+    frequency = np.hypot(np.arange(rows)[:, None] / rows, np.arange(columns) / columns) / 2
+    shortest, longest = _SHADING_PERIODS
+    spectrum = cv2.dct(log_brightness(region)) * 100 / np.sqrt(region.size) * (30 * frequency) ** 1.5
+    band: Array = spectrum[(frequency > 1 / longest) & (frequency < 1 / shortest)]
+    return band
+
+
+def shading_evidence(first: Array, second: Array, nearest: float) -> float:
+    """Evidence that two captures show one piece of skin in one place. `nearest` is the least distance of strangers.
+
+    A shared pattern cancels in the distance, and faint contrast cancels in the correlation, so both must agree.
+    """
+    distance = np.linalg.norm(first - second)
+    correlation = 1 - distance**2 / (first @ first + second @ second + 1e-9)
+    by_distance = np.interp(-distance / nearest, np.negative(_SHADING_DISTANCES), _SHADING_EVIDENCE)
+    return float(min(by_distance, np.interp(correlation, _SHADING_CORRELATIONS, _SHADING_EVIDENCE)))
+
+
+def _slope(profile: Array) -> float:
+    return float(np.mean(profile * np.linspace(-1, 1, len(profile))) * np.sqrt(3))
