@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -113,6 +114,17 @@ def face(person, take=0):
 
 def face_pixels(person, take=0):
     return decode_image(face(person, take).file).rgb
+
+
+def calibrate_faces(data_dir, models_dir, scratch):
+    """On a plain folder of strangers."""
+    scratch.mkdir()
+    for number, files in enumerate(people("face/lfw", 3)[100:200]):
+        shutil.copyfile(files[0], scratch / f"{number}.jpg")
+    printed = biomux(
+        "calibrate", scratch, "--trait", "face", "--data-dir", data_dir, "--models-dir", models_dir
+    )
+    assert printed.status == 0, printed
 
 
 def voice(person, take=0):

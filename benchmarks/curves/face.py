@@ -1,11 +1,237 @@
-"""The shipped face calibration."""
+"""The shipped face calibration: the cohort, the distortion check and the curve, from the fitting half."""
 
-from typing import Any
+import zlib
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
-from benchmarks.curves.fit import Fit, refit_curves
+import numpy as np
+from scipy.optimize import linear_sum_assignment, nnls
+from scipy.special import ndtri
 
-FIT = Fit("face-edgeface-xs-1", tail_caution=1.0)
+from benchmarks import samples
+from benchmarks.conditions.condition import Alteration, half, unaltered
+from benchmarks.conditions.face import fairface_groups
+from benchmarks.conditions.face_alterations import altered
+from benchmarks.curves.face_nuisances import NUISANCES
+from biomux.engine.requests import Capture
+from biomux.evaluation.datasets import Item
+from biomux.evaluation.scoring import acquire, in_parallel
+from biomux.evidence.fitting import fit_curve, fit_genuine_scores
+from biomux.sdk import Array, Curve, Template, curves_to_json
+from biomux.sdk.stages import watching_stages
+from biomux_plugins.face.appearance import appearance
+from biomux_plugins.face.cohort import Cohort
+from biomux_plugins.face.distortion import DistortionCheck, departures, packed
+from biomux_plugins.face.extractor import similarities
+
+NAME = "face-edgeface-xs-2"
+FEWEST_IN_A_CENTRE, IN_AN_ALTERED_CLUSTER, IN_A_DRAW = 10, 20, 22
+DRAWS = {"fairface": 420, "lfw": 220}
+"""Each is one random form of a nuisance, on random people. LFW's serve the distortion check alone."""
+FOLDS = 4
+HARDEST_GROUP_SPREAD = 1.04
+"""Strangers in the hardest groups spread this much wider than those in all groups together."""
+TAIL_DEVIATIONS = 3.1
+RIDGE, OVERALL_MEASURES, OVERALL_EMPHASIS = 300, 29, 4
+LEAST_EXCESS, TOLERATED_EXCESS, GAIN = 0.01, 0.02, 2.75
+"""A regression recovers under half of what a nuisance adds, so its estimate above the tolerance is multiplied."""
+
+
+class Face(NamedTuple):
+    item: Item
+    template: Template
+    appearance: Array
+
+
+class Draw(NamedTuple):
+    """The same people with one nuisance, and without."""
+
+    family: int
+    altered: list[Face]
+    clean: list[Face]
 
 
 def refit(write: bool) -> dict[str, Any]:
-    return refit_curves("face", FIT, write)
+    """`python -m benchmarks conditions face` checks the result on the other people."""
+    groups = {name: _faces(items) for name, items in fairface_groups(fitting=True).items()}
+    fairface, lfw = (
+        [face for faces in groups.values() for face in faces],
+        _faces(half("face", "lfw", fitting=True)),
+    )
+    variants = [fairface, *(_with_random_forms(fairface, family) for family in range(len(NUISANCES)))]
+    draws = [
+        draw
+        for seed in range(2)
+        for draw in _draws(_better_half(fairface[seed::2]), DRAWS["fairface"] // 2, seed)
+    ]
+    cohort = _cohort(variants, draws)
+    lfw_draws = _draws(list({face.item.subject: face for face in lfw}.values()), DRAWS["lfw"], 2)
+    check = _distortion_check(fairface + lfw, draws + lfw_draws, cohort)
+    within_groups = []
+    for fold in range(FOLDS):  # a face is never scored with a cohort that it is part of
+        parts = [faces[fold::FOLDS] for faces in groups.values()]
+        others = _cohort(variants, draws, without={face.item.subject for part in parts for face in part})
+        within_groups += [_pairs(_rechecked(part, check), others) for part in parts]
+    curve = _curve(np.concatenate(within_groups), lfw, check, cohort)
+    if write:
+        folder = samples.ROOT / "plugins" / "biomux_plugins" / "face"
+        cohort.write(folder / "cohort.npz")
+        check.write(folder / "distortion.npz")
+        (folder / "curves.json").write_text(curves_to_json({"": curve}))
+    return {
+        "similarity_at_score_4": float(curve.similarity(np.array(4.0))),
+        "plain_cosine_margin_of_the_worst_group": _margins(list(groups.values()), lfw),
+    }
+
+
+def _faces(items: Sequence[Item], alter: Alteration = unaltered, salt: int = 0) -> list[Face]:
+    """The usable ones."""
+
+    def read(item: Item) -> Face | None:
+        (path,) = item.files.values()
+        content = alter(path.read_bytes(), np.random.default_rng([zlib.crc32(item.label.encode()), salt]))
+        with watching_stages() as stages:
+            take = acquire(samples.pipeline(), [Capture("face", content)]).take
+        return Face(item, take[0].templates[0], appearance(stages["aligned"])) if take else None
+
+    return [face for face in in_parallel("extracting", read, items) if face]
+
+
+def _with_random_forms(faces: Sequence[Face], family: int) -> list[Face]:
+    items = [face.item for face in faces]
+    return _faces(items, lambda file, random: altered(*NUISANCES[family](random))(file, random), family)
+
+
+def _better_half(faces: Sequence[Face]) -> list[Face]:
+    """Poor pictures would mostly be refused once they are altered too."""
+    return sorted(faces, key=lambda face: -face.template.quality)[: len(faces) // 2]
+
+
+def _draws(faces: Sequence[Face], count: int, seed: int) -> list[Draw]:
+    draws, random = [], np.random.default_rng(seed)
+    for number in range(count):
+        family = number % len(NUISANCES)
+        chosen = {
+            faces[at].item.label: faces[at] for at in random.choice(len(faces), IN_A_DRAW, replace=False)
+        }
+        usable = _faces([face.item for face in chosen.values()], altered(*NUISANCES[family](random)))
+        if len(usable) >= FEWEST_IN_A_CENTRE:
+            draws.append(Draw(family, usable, [chosen[face.item.label] for face in usable]))
+    return draws
+
+
+def _cohort(
+    variants: Sequence[Sequence[Face]], draws: Sequence[Draw], without: Collection[str] = ()
+) -> Cohort:
+    def kept(faces: Sequence[Face]) -> Array:
+        return _keys([face for face in faces if face.item.subject not in without])
+
+    sizes = [FEWEST_IN_A_CENTRE, *[IN_AN_ALTERED_CLUSTER] * len(NUISANCES)]
+    clusters = [_centres(kept(faces), size) for faces, size in zip(variants, sizes, strict=True)]
+    return Cohort(np.concatenate(clusters), np.array([kept(draw.altered).mean(axis=0) for draw in draws]))
+
+
+def _centres(keys: Array, size: int) -> Array:
+    """k-means in which every cluster has at least `size` people."""
+    count = len(keys) // size
+    centres, seats = (
+        keys[np.random.default_rng(0).choice(len(keys), count, replace=False)],
+        np.arange(len(keys)) % count,
+    )
+    for _ in range(6):
+        cosines = keys @ (centres / np.linalg.norm(centres, axis=1, keepdims=True)).T
+        clusters = seats[linear_sum_assignment(-cosines[:, seats])[1]]
+        centres = np.array([keys[clusters == at].mean(axis=0) for at in range(count)])
+    return centres
+
+
+def _distortion_check(clean: Sequence[Face], draws: Sequence[Draw], cohort: Cohort) -> DistortionCheck:
+    """Regresses what each nuisance adds to strangers' similarity, beyond what the cohort takes off.
+
+    One estimate has free weights. The other has none below 0, so that it also rises for what it has never seen.
+    """
+
+    def tail(faces: Sequence[Face]) -> float:
+        return _gaussian_tail(
+            _pairs([replace(face.template, features=b"") for face in faces], cohort), TAIL_DEVIATIONS
+        )
+
+    added, families = (
+        np.array([tail(d.altered) - tail(d.clean) for d in draws]),
+        np.array([d.family for d in draws]),
+    )
+    usual_added = np.array([np.percentile(added[families == family], 75) for family in families])
+    excess = (np.maximum(added, 0) + np.maximum(usual_added, 0)) / 2 + LEAST_EXCESS
+    targets = np.concatenate([np.zeros(len(clean)), np.repeat(excess, [len(draw.altered) for draw in draws])])
+    measures = np.array(
+        [face.appearance for face in (*clean, *(face for draw in draws for face in draw.altered))]
+    )
+    usual, spread = measures[: len(clean)].mean(axis=0), measures[: len(clean)].std(axis=0)
+    # The few measures of the whole face are restrained less than the many of its cells.
+    emphasis = np.tile(np.where(np.arange(len(usual))[::-1] < OVERALL_MEASURES, OVERALL_EMPHASIS, 1), 2)
+    inputs = departures(measures, usual, spread)
+    centred = (inputs - inputs.mean(axis=0)) * emphasis
+    gram, moments = centred.T @ centred + RIDGE * np.eye(len(emphasis)), centred.T @ targets
+    root = np.linalg.cholesky(gram)
+    weights = (
+        np.array([np.linalg.solve(gram, moments), nnls(root.T, np.linalg.solve(root, moments))[0]]) * emphasis
+    )
+    offsets = targets.mean() - weights @ inputs.mean(axis=0) - TOLERATED_EXCESS
+    return DistortionCheck(usual, spread, GAIN * weights, GAIN * offsets)
+
+
+def _curve(within_groups: Array, lfw: Sequence[Face], check: DistortionCheck, cohort: Cohort) -> Curve:
+    """LFW has the pairs to show the shape of the tail. It is stretched to the spread within FairFace's groups."""
+    templates, pairs = _rechecked(lfw, check), np.tril_indices(len(lfw), -1)
+    subjects, qualities = (
+        np.array([face.item.subject for face in lfw]),
+        np.array([each.quality for each in templates]),
+    )
+    values, same = _pairs(templates, cohort), (subjects[:, None] == subjects)[pairs]
+    plain = fit_curve(NAME, values[~same], np.zeros(0), np.zeros(0))
+    deviations = (plain.similarities - values[~same].mean()) / values[~same].std()
+    stretched = within_groups.mean() + HARDEST_GROUP_SPREAD * within_groups.std() * deviations
+    curve = replace(
+        plain,
+        similarities=tuple(np.maximum(stretched, plain.similarities).round(5).tolist()),
+        measured_to=round(float(np.log10(len(within_groups) / 10)), 3),
+    )
+    poorer = np.minimum(qualities[:, None], qualities)[pairs]
+    return replace(curve, genuine=fit_genuine_scores(curve.score(values[same]), poorer[same]))
+
+
+def _margins(groups: Sequence[Sequence[Face]], lfw: Sequence[Face]) -> dict[str, float]:
+    """By score: how much higher a plain cosine the worst group needs than LFW does."""
+
+    def strangers(faces: Sequence[Face]) -> Array:
+        keys = _keys(list({face.item.subject: face for face in faces}.values()))
+        cosines: Array = (keys @ keys.T)[np.triu_indices(len(keys), 1)]
+        return cosines
+
+    usual, by_group = strangers(lfw), list(map(strangers, groups))
+    return {
+        f"score_{score}": max(_gaussian_tail(each, deviations) for each in by_group)
+        - _gaussian_tail(usual, deviations)
+        for score in range(1, 6)
+        if (deviations := -ndtri(10.0**-score))
+    }
+
+
+def _rechecked(faces: Sequence[Face], check: DistortionCheck) -> list[Template]:
+    return [replace(face.template, features=packed(check(face.appearance))) for face in faces]
+
+
+def _pairs(templates: Sequence[Template], cohort: Cohort) -> Array:
+    return np.concatenate(
+        [similarities(templates[at], templates[:at], cohort) for at in range(1, len(templates))]
+    )
+
+
+def _gaussian_tail(values: Array, deviations: float) -> float:
+    """Steadier than a quantile of a few hundred pairs."""
+    return float(values.mean() + deviations * values.std())
+
+
+def _keys(faces: Sequence[Face]) -> Array:
+    return np.array([face.template.key for face in faces])

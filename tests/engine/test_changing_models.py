@@ -4,7 +4,7 @@ import shutil
 
 from biomux.serving.subprocess_server import running_server
 from tests.admin_cli import cli
-from tests.harness import decisions, face, outcome, refused
+from tests.harness import calibrate_faces, decisions, face, outcome, refused
 
 
 def test_both_spaces_serve_until_everyone_has_enrolled_again(tmp_path, models):
@@ -28,6 +28,7 @@ def test_both_spaces_serve_until_everyone_has_enrolled_again(tmp_path, models):
         before = client.verify("a", face(0, 1)).score
         assert outdated() == []
 
+    calibrate_faces(folder, newer, tmp_path / "strangers")
     with serving(models_dir=newer) as server, server.client() as client:
         client.enroll("c", face(2))
         assert outdated() == ["a", "b"] == cli(folder, "dedupe", "--json").json["unchecked"]

@@ -145,16 +145,16 @@ def test_a_curve_too_lenient_for_the_population_is_tightened_and_only_calibrate_
         calls.enroll(f"p{person}", masked(person), gallery="g")
     wait_for_metric(watched, "biomux_trials", lambda count: count > 6000, **FACE_IMPOSTORS)
     rate, curve = strangers()
-    assert curve == "face-edgeface-xs-1-tightened" and rate <= 0.2
+    assert curve == "face-edgeface-xs-2-tightened" and rate <= 0.2
     for person in range(100, 120):
         calls.delete_subject(f"p{person}", gallery="g")
     for person in range(25, 100):  # too few are left for the monitor to judge by
         calls.delete_subject(f"p{person}", gallery="g")
-    assert strangers()[1] == "face-edgeface-xs-1-tightened"
+    assert strangers()[1] == "face-edgeface-xs-2-tightened"
     wait_for_metric(watched, "biomux_trials", lambda count: count < 400, **FACE_IMPOSTORS)
     assert biomux("calibrate", "--reset", "--trait", "face", "--gallery", "g", server=watched).status == 0
     rate, curve = strangers()
-    assert curve == "face-edgeface-xs-1" and rate > 0.3
+    assert curve == "face-edgeface-xs-2" and rate > 0.3
 
 
 def test_duplicate_enrollments_do_not_tighten_a_sound_curve(watched, calls, models):
@@ -165,4 +165,4 @@ def test_duplicate_enrollments_do_not_tighten_a_sound_curve(watched, calls, mode
             f"again-{copy}", captures.file("face", people("face/vidtimit")[0][copy % 8]), gallery="g"
         )
     wait_for_metric(watched, "biomux_trials", lambda count: count > 19000, **FACE_IMPOSTORS)
-    assert calls.identify(face(99), gallery="g").calibration.name == "face-edgeface-xs-1"
+    assert calls.identify(face(99), gallery="g").calibration.name == "face-edgeface-xs-2"

@@ -44,4 +44,5 @@ def test_only_a_curve_that_the_user_fitted_outlasts_a_stricter_shipped_one():
     assert (combined.score(similarities) <= expected + 1e-9).all()
     assert combined.score(similarities) == pytest.approx(expected, abs=0.1)
     own = Curve("face-default-2026-05-01", (0, 3), (0, 6))
-    assert in_force(own) is own
+    assert in_force(own) == own
+    assert curves_in_force((), (("", tightened(lenient, 1.5)),)) == {}

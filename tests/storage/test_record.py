@@ -15,7 +15,9 @@ from biomux.serving.subprocess_server import running_server
 from biomux.settings import Settings
 from biomux.storage.sql.database import Database
 from biomux.storage.sql.schema import metadata
-from tests.harness import drawn, face, metric, metrics, outcome, refused
+from tests.admin_cli import cli
+from tests.harness import calibrate_faces, drawn, face, metric, metrics, outcome, refused
+from tests.shared import captures as sample
 
 LIGHT = {"plugins": "iris fusion"}
 
@@ -92,7 +94,7 @@ def test_redis_caches_templates_and_losing_it_loses_nobody(tmp_path, redis_serve
             assert found(server, 1, 4) == ["p1", "p4"]
 
 
-def test_templates_of_another_model_are_never_compared(tmp_path, models):
+def test_an_unknown_model_decides_nothing_until_calibrated_and_never_meets_older_templates(tmp_path, models):
     with (
         running_server(tmp_path, models_dir=models, plugins="face fusion") as server,
         server.client() as client,
@@ -106,9 +108,27 @@ def test_templates_of_another_model_are_never_compared(tmp_path, models):
         running_server(tmp_path, models_dir=other, plugins="face fusion") as server,
         server.client() as client,
     ):
-        for call in (client.identify, lambda probe: client.verify("a", probe)):
+        calls = [client.identify, lambda probe: client.verify("a", probe)]
+        for call in [*calls, lambda probe: client.compare([face(0)], [probe])]:
+            with refused("FAILED_PRECONDITION", "NOT_CALIBRATED"):
+                call(face(0, 1))
+        calibrate_faces(tmp_path, other, tmp_path / "strangers")
+        figures = cli(
+            tmp_path,
+            "eval",
+            sample("face/vidtimit"),
+            "--trait",
+            "face",
+            "--gallery",
+            "default",
+            "--json",
+            BIOMUX_MODELS_DIR=other,
+        )
+        assert figures.json["at_score"]["4"] == {"fmr": 0, "fmr_lower_bound": 0, "fnmr": 0}
+        assert [outcome(client.compare([face(0)], [face(n, 1)])) for n in (0, 1)] == ["MATCH", "NO_MATCH"]
+        for call in calls:
             with refused("FAILED_PRECONDITION", "SPACE_CHANGED"):
                 call(face(0, 1))
         client.enroll("a", face(0))
         decision = client.identify(face(0, 1))
-        assert outcome(decision) == "MATCH a" and decision.calibration.provisional
+        assert outcome(decision) == "MATCH a" and decision.calibration.name.startswith("face-default-")

@@ -12,7 +12,9 @@ from biomux.sdk import (
     Box,
     Curve,
     Extractor,
+    Hint,
     Image,
+    Matcher,
     Models,
     Region,
     Template,
@@ -23,8 +25,12 @@ from biomux.sdk import (
 )
 from biomux_plugins.face import quality
 from biomux_plugins.face.alignment import SIDE, TEMPLATE, similarity_transform, warped
-from biomux_plugins.face.detection import compile_detection, find_faces, look_again
+from biomux_plugins.face.appearance import appearance
+from biomux_plugins.face.cohort import Cohort
+from biomux_plugins.face.detection import compile_detection, look_again
+from biomux_plugins.face.distortion import DistortionCheck, packed, shared_distortion
 from biomux_plugins.face.networks import DETECTOR, EDGEFACE_XS_SHA256, EMBEDDER
+from biomux_plugins.face.orientation import find_turned_faces
 
 NO_FACE = ("NO_FACE", "No face was found. Look at the camera.")
 MIN_CONFIDENCE = 0.8
@@ -32,25 +38,40 @@ MIN_CONFIDENCE = 0.8
 CENTRE_SPREAD = 0.3
 """A face's prominence falls off as a Gaussian of this width, in shares of the picture."""
 
-# SFace's publisher gives the threshold 0.363. Its rate, and the step to each further factor of ten, are estimates.
-PROVISIONAL_CURVES = {"": Curve("face-provisional", (0.0, 0.363, 0.438), (0, 3, 4), provisional=True)}
+DISTORTED = Hint("COVERED_OR_DISTORTED", "Uncover your face, hold still, and check that the lens is clean.")
+HINTED_DISTORTION = 0.05
+_DATA = files(__package__)
+
+# Others measured SFace on LFW: score 2 at cosine 0.289, and 5 at 0.468. LFW is mostly white men, so each point
+# adds a little more than the margin that the worst FairFace group needs with EdgeFace-XS (`python -m benchmarks curves face`).
+SFACE_CURVES = {
+    "": Curve(
+        "face-sface-provisional", (0.12, 0.32, 0.405, 0.48, 0.555, 0.63), (0, 1, 2, 3, 4, 5), provisional=True
+    )
+}
 
 
 class FaceExtractor(Extractor[Image]):
     trait = "face"
-    shortlist = 10  # the key is the whole template, so the index already has the order
+    shortlist = 10  # the similarity is the keys' cosine less a little, so the index nearly has the order
 
     def __init__(self, models: Models) -> None:
         self._detector = models.get(DETECTOR.name)
         self._embedder = models.get(EMBEDDER.name)
         self.space = f"face/five-point/1/{self._embedder.digest[:12]}"
         compile_detection()
-        self.curves = PROVISIONAL_CURVES
+        with _DATA.joinpath("distortion.npz").open("rb") as file:
+            self._distortion = DistortionCheck.read(file)
+        self._distortion(appearance(np.zeros((SIDE, SIDE, 3), np.uint8)))  # compiles it
+        self._cohort: Cohort | None = None
+        self.curves = SFACE_CURVES if self._embedder.digest == EMBEDDER.sha256 else {}
         if self._embedder.digest == EDGEFACE_XS_SHA256:
-            self.curves = curves_from_json(files(__package__).joinpath("curves.json").read_text())
+            self.curves = curves_from_json(_DATA.joinpath("curves.json").read_text())
+            with _DATA.joinpath("cohort.npz").open("rb") as file:
+                self._cohort = Cohort.read(file)
 
     def split(self, capture: Image) -> Sequence[Image]:
-        faces = find_faces(self._detector, capture.rgb)
+        faces = find_turned_faces(self._detector, capture.rgb)
         if not faces:
             raise Unusable(*NO_FACE)
         regions = [Region(face.box, prominence(face.box, capture.rgb), face.landmarks) for face in faces]
@@ -70,13 +91,27 @@ class FaceExtractor(Extractor[Image]):
             aligned, face.landmarks @ transform[:, :2].T + transform[:, 2], eye_distance
         )
         rating, hints = quality.rate(measures)
-        return Template(unit(self._embedder(aligned[None])[0]), rating, hints=hints, measures=measures)
+        measures["distortion"] = distortion = self._distortion(appearance(aligned))
+        hints += (DISTORTED,) * (distortion > HINTED_DISTORTION)
+        key = unit(self._embedder(aligned[None])[0])
+        return Template(key, rating, packed(distortion), hints=hints, measures=measures)
+
+    def compare(self, probe: Template, references: Sequence[Template]) -> Array:
+        return similarities(probe, references, self._cohort)
 
     def merge(self, templates: Sequence[Template], weights: Array) -> Template:
         """The mean embedding has less of each frame's noise, and strangers spread against it much as before."""
-        return Template(
-            unit(weights @ [each.key for each in templates]), max(each.quality for each in templates)
+        key, features = (
+            unit(weights @ [each.key for each in templates]),
+            max(each.features for each in templates),
         )
+        return Template(key, max(each.quality for each in templates), features)
+
+
+def similarities(probe: Template, references: Sequence[Template], cohort: Cohort | None) -> Array:
+    """The cosine, less what strangers who look like this pair would share."""
+    cosines: Array = Matcher().compare(probe, references) - shared_distortion(probe, references)
+    return cosines - cohort.shared(probe, references) if cohort else cosines
 
 
 def prominence(box: Box, rgb: Array) -> float:

@@ -164,7 +164,9 @@ class Recognition:
             decision, cost = Decision(Outcome.UNUSABLE, *next(refusals, (lack.reason, lack.message))), 0
         self._decider.settle(attempt, decision.outcome)
         track.decided = look is Look.FINAL or decision.outcome is Outcome.MATCH
-        return replace(self._liveness.with_results(decision, track, cost), captures=captures, box=track.box)
+        decision = self._liveness.with_results(decision, track, cost)  # it reads the best candidate
+        shown = decision.candidates[: self._decider.query.max_candidates]
+        return replace(decision, candidates=shown, captures=captures, box=track.box)
 
     def _answer(self, track: Track, attempt: Attempt, look: Look) -> tuple[Decision, float]:
         """The decision, and what the look took off its score."""

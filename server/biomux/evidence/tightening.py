@@ -65,12 +65,14 @@ def curves_in_force(
 ) -> Mapping[str, Curve]:
     """A gallery's curves by condition. Only one that a user fitted may be more lenient than the shipped one.
 
-    The others were derived from a shipped curve, which an upgrade may since have made stricter.
+    The others were derived from a shipped curve, which an upgrade may since have made stricter or withdrawn.
     """
     curves = dict(shipped)
     for condition, curve in stored:
-        derived = condition in curves and not _FITTED_BY_THE_USER.search(curve.name)
-        curves[condition] = _stricter(curve, curves[condition]) if derived else curve
+        if _FITTED_BY_THE_USER.search(curve.name):
+            curves[condition] = curve
+        elif condition in curves:
+            curves[condition] = _stricter(curve, curves[condition])
     return curves
 
 

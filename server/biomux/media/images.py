@@ -27,7 +27,7 @@ PIL.ImageFile.LOAD_TRUNCATED_IMAGES = True  # MAX_LOST_SHARE applies instead
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "JPEG2000", "WSQ", "PPM", "GIF")
 _TOO_LARGE = f"The picture has more than {MAX_PIXELS // 10**6} megapixels."
 _UNWRITTEN = 113  # any value that no background is likely to have
-_JPEG_FILL = 128
+_JPEG_FILL, _JPEG_END = 128, b"\xff\xd9"
 
 
 def decode_image(data: bytes, dpi: float | None = None) -> Image:
@@ -37,7 +37,7 @@ def decode_image(data: bytes, dpi: float | None = None) -> Image:
             raise Unusable("TOO_LARGE", _TOO_LARGE)
         if picture.format == "WSQ":
             return _decode_wsq(data, dpi)
-        if _load(picture) > MAX_LOST_SHARE:
+        if _load(picture, data) > MAX_LOST_SHARE:
             raise Unusable("UNDECODABLE", "The picture is cut short or damaged. Send the whole file.")
         PIL.ImageOps.exif_transpose(picture, in_place=True)
         return Image(_eight_bits(picture), dpi, float(picture.info.get("dpi", [0])[0]) or None)
@@ -47,7 +47,7 @@ def decode_image(data: bytes, dpi: float | None = None) -> Image:
         raise Unusable("UNDECODABLE", "The file is not a picture, or it is damaged.") from error
 
 
-def _load(picture: PIL.ImageFile.ImageFile) -> float:
+def _load(picture: PIL.ImageFile.ImageFile, data: bytes) -> float:
     """Decodes it, and returns the share of its rows that the file lacks, which Pillow doesn't tell."""
     if not picture.tile:  # these decoders take a whole file or none
         return 0
@@ -58,7 +58,7 @@ def _load(picture: PIL.ImageFile.ImageFile) -> float:
     picture.im = PIL.Image.new(picture.mode, size, (_UNWRITTEN,) * bands if bands > 1 else _UNWRITTEN).im
     rows = np.asarray(picture.resize((32, 61), PIL.Image.Resampling.NEAREST), np.float32).reshape(61, -1)
     lost = (rows == _UNWRITTEN).all(axis=1)
-    if picture.format in ("JPEG", "MPO"):
+    if picture.format in ("JPEG", "MPO") and not data.endswith(_JPEG_END):
         grey: Array = np.asarray((np.abs(rows - _JPEG_FILL) <= 1).all(axis=1))
         lost |= grey & ~grey[0]  # grey at the top too is a border
     return float(lost.mean())

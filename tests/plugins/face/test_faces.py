@@ -37,7 +37,7 @@ def test_identify_ranks_candidates_and_states_its_threshold(client, staff):
         (c.score for c in decision.candidates), reverse=True
     )
     assert [each.trait for each in decision.candidates[0].traits] == ["face"]
-    assert decision.calibration.name == "face-edgeface-xs-1"
+    assert decision.calibration.name == "face-edgeface-xs-2"
     assert decision.calibration.extrapolated and not decision.calibration.provisional
     assert decision.liveness == Liveness.LIVENESS_NOT_CHECKED
     assert decision.box.x < 125 < decision.box.x + decision.box.width

@@ -55,6 +55,7 @@ def read_data(folder: Path | None, trait: str | None, data: tuple[str, ...]) -> 
 @command("eval")
 @data_options()
 @click.option("--bundle", type=FOLDER, help="Score a trained bundle instead of the default pipeline.")
+@click.option("--gallery", help="Use this gallery's calibration instead of the shipped one.")
 @click.option("--groups", type=FILE, help="Also measure each group in this CSV file (subject, group).")
 @click.option("--scores", type=OUTPUT, help="Write every pair's score to this CSV file.")
 @click.option("--report", type=OUTPUT, help="Write charts and the worst pairs to this HTML file.")
@@ -65,6 +66,7 @@ def evaluate(
     data: tuple[str, ...],
     dpi: float | None,
     bundle: Path | None,
+    gallery: str | None,
     groups: Path | None,
     scores: Path | None,
     report: Path | None,
@@ -87,6 +89,11 @@ def evaluate(
     components, items = Components(run.settings), datasets.items_of(folders)
     group_of = read_groups(groups, dict.fromkeys(item.subject for item in items)) if groups else {}
     pipeline = plain_pipeline(components, components.bundle(bundle) if bundle else None)
+    if gallery:
+        from biomux.storage.sql.galleries import Galleries
+
+        with run.database() as database:
+            pipeline = pipeline.for_gallery(Galleries(database).get(gallery))
     scored = scoring.score(pipeline, items, scoring.acquire_all(pipeline, items, dpi))
     measured: dict[str, Any] = figures(scored) | {"virtual_people": datasets.are_virtual(folders)}
     if groups:

@@ -51,7 +51,7 @@ def decide_among(
         subject="" if objection else best.subject,
         score=best.score,
         threshold=threshold,
-        candidates=candidates[: query.max_candidates],
+        candidates=candidates,
         calibration=_calibration(pipeline, template_sets, subject, best),
     )
 

@@ -1,0 +1,59 @@
+"""Estimates from the pixels how much a covering or a camera's fault would make strangers alike.
+
+It is a linear check on how far each measure of appearance lies from an ordinary face's.
+"""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from biomux.sdk import Array, Template
+
+TOLERATED_DEVIATIONS, MOST_DEVIATIONS = 0.75, 5.0
+_STEP = 0.002
+
+
+@dataclass(frozen=True)
+class DistortionCheck:
+    usual: Array
+    spread: Array
+    weights: Array
+    """A row for each estimate, of which the highest counts."""
+    offsets: Array
+
+    @staticmethod
+    def read(file: IO[bytes]) -> "DistortionCheck":
+        with np.load(file) as stored:
+            return DistortionCheck(**stored)
+
+    def write(self, path: Path) -> None:
+        np.savez_compressed(
+            path, **{name: values.astype(np.float32) for name, values in asdict(self).items()}
+        )
+
+    def __call__(self, appearance: Array) -> float:
+        """As a cosine, and 0 for an ordinary face."""
+        return max(
+            float((self.weights @ departures(appearance, self.usual, self.spread) + self.offsets).max()), 0
+        )
+
+
+def departures(appearance: Array, usual: Array, spread: Array) -> Array:
+    """How far each measure is above its ordinary range, then how far below."""
+    deviations = np.clip((appearance - usual) / spread, -MOST_DEVIATIONS, MOST_DEVIATIONS)
+    return np.maximum(np.concatenate([deviations, -deviations], axis=-1) - TOLERATED_DEVIATIONS, 0)
+
+
+def packed(distortion: float) -> bytes:
+    """As `Template.features`."""
+    return bytes([min(round(distortion / _STEP), 255)])
+
+
+def shared_distortion(probe: Template, references: Sequence[Template]) -> Array:
+    """The lesser of each pair's. A template that stores none is taken to be as distorted as the other."""
+    levels = np.array([each.features[0] if each.features else np.nan for each in (probe, *references)])
+    shared: Array = np.nan_to_num(np.fmin(levels[0], levels[1:])) * _STEP
+    return shared
