@@ -69,7 +69,8 @@ def striped_cloth(_: Array, random: Random) -> Array:
 
     def folds(sigma: float) -> Array:
         coarse = cv2.GaussianBlur(random.normal(size=np.floor_divide(PLATEN, 4)), (0, 0), sigma / 4)
-        return cv2.resize(coarse / coarse.std(), PLATEN[::-1], interpolation=cv2.INTER_CUBIC)
+        fine: Array = cv2.resize(coarse / coarse.std(), PLATEN[::-1], interpolation=cv2.INTER_CUBIC)
+        return fine
 
     across = np.arange(PLATEN[1]) + random.uniform(8, 30) * folds(60) + random.uniform(0, 2) * folds(10)
     hidden_by_creases = sum(random.uniform(0, 9) * (folds(50) > 0.5) for _ in range(3))

@@ -1,5 +1,6 @@
 """The iris set, and its eyes behind lenses, lids and reflections, and through poor cameras."""
 
+from collections.abc import Callable
 from functools import partial
 
 import cv2
@@ -18,7 +19,8 @@ from benchmarks.conditions.iris_alterations import (
     scaled,
     spectacles,
 )
-from benchmarks.degrading import gaussian_noise
+from benchmarks.degrading import Random, gaussian_noise
+from biomux.sdk import Array
 
 _DIRT = (
     *("dust", "scratches", "hairs", "pixel noise", "row and column noise"),
@@ -39,7 +41,7 @@ def conditions() -> list[Condition]:
 
 
 def alterations() -> dict[str, Alteration]:
-    changes = {
+    changes: dict[str, Callable[[Array, Random], Array]] = {
         "faint lens": partial(patterned_lens, opacity=0.12),
         "patterned lens": partial(patterned_lens, opacity=0.35),
         "bold lens with a narrow opening": partial(patterned_lens, opacity=0.5, opening=0.45),

@@ -99,7 +99,8 @@ def _places(grey: Array) -> tuple[Array, float, float]:
     pupil = pupil_outline(grey, disc)
     radius = limbus_outline(grey, pupil).radius
     down, across = np.indices(grey.shape, np.float32)
-    return (across - pupil.x + 1j * (down - pupil.y)) / radius, radius, pupil.radius / radius
+    places = np.asarray(across - pupil.x + 1j * (down - pupil.y)) / radius
+    return places, radius, pupil.radius / radius
 
 
 @cache

@@ -6,9 +6,9 @@ from biomux.sdk import Array
 
 STRANGERS = 5.5
 """The median similarity of different eyes."""
-INNER_LEAD = 3.4
+INNER_LEAD = 3.2
 """Added to the inner rings' similarity, it gives strangers in one lens about the usual tail."""
-INNER_BEYOND_CHANCE, INNER_GAIN = 6.7, 4.0
+INNER_BEYOND_CHANCE, INNER_GAIN = 6.9, 4.0
 SAME_PLACE = 0.05
 """In iris diameters. Pupils that lie further apart on the sensor put its dirt on different parts of the code."""
 SAME_PLACE_DISCOUNT, UNKNOWN_PLACE_DISCOUNT = 0.33, 0.12

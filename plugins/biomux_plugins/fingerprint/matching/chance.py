@@ -6,11 +6,13 @@ import numpy as np
 
 from biomux.sdk import Array
 from biomux.sdk.bits import popcount
-from biomux_plugins.fingerprint.matching.layout import CLARITY, X, Y
+from biomux_plugins.fingerprint.matching.layout import CLARITY, SPACING, X, Y
 from biomux_plugins.fingerprint.matching.pairing import MOST_PAIRS, compiled
 
 # Each limit is where strangers start to score higher, and each cost is their rise for a factor of e past it.
 _USUAL_DENSITY, _DENSITY_COST = 0.35, 6.0
+_USUAL_RECORD_DENSITY = 0.3
+"""A record has no ridge spacing to tell against a stranger, so crowding counts sooner."""
 _AMPLE_CELLS, _SMALLNESS_COST = 300, 0.8
 _AMPLE_CLARITY, _UNCLARITY_COST = 0.55, 2.0
 
@@ -32,8 +34,9 @@ def commonness(words: Array, field: Array) -> float:
     for value in field[CLARITY].ravel():
         cells += value > 0
         clarity += value
+    usual_density = _USUAL_DENSITY if field[SPACING].any() else _USUAL_RECORD_DENSITY
     return (
-        _DENSITY_COST * max(log(near / inside / _USUAL_DENSITY), 0)
+        _DENSITY_COST * max(log(near / inside / usual_density), 0)
         + _SMALLNESS_COST * max(log(_AMPLE_CELLS / cells), 0)
         + _UNCLARITY_COST * max(log(_AMPLE_CLARITY * 255 * cells / clarity), 0)
     )
