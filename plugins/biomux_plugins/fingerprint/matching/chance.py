@@ -10,7 +10,7 @@ from biomux_plugins.fingerprint.matching.layout import CLARITY, SPACING, X, Y
 from biomux_plugins.fingerprint.matching.pairing import MOST_PAIRS, compiled
 
 # Each limit is where strangers start to score higher, and each cost is their rise for a factor of e past it.
-_USUAL_DENSITY, _DENSITY_COST = 0.35, 6.0
+_USUAL_DENSITY, _DENSITY_COST = 0.35, 7.0
 _USUAL_RECORD_DENSITY = 0.3
 """A record has no ridge spacing to tell against a stranger, so crowding counts sooner."""
 _AMPLE_CELLS, _SMALLNESS_COST = 300, 0.8
