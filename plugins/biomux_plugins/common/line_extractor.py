@@ -28,6 +28,7 @@ from biomux_plugins.common.skin import SkinLimits, Texture, check_frame
 _GLARE_GREYS = 1.5
 _GLARE_PATCH = np.ones((5, 5), np.uint8)
 _MIN_VISIBLE = 0.15
+_GLARE_FREE = 0.985  # the brightest patch of any picture counts as glare
 _WELL_VISIBLE = 0.8
 _FAINT_LINES = 0.25
 _NOTICEABLE_DIRT = 2.5
@@ -57,6 +58,8 @@ class LineExtractor(LineMatcher, Extractor[Image]):
     search_key: ClassVar[SpectrumKey]
     clear_lines: ClassVar[tuple[float, float]]
     """The values of `Texture.depth` that rate as quality 0 and 1."""
+    glare_halo: ClassVar[int] = 8
+    """Within this many pixels of glare, the code shows the lamp's outline rather than skin."""
 
     @abstractmethod
     def find_region(self, grey: Array) -> Region:
@@ -82,6 +85,10 @@ class LineExtractor(LineMatcher, Extractor[Image]):
         show("relief", detail)
         responses = line_responses(detail)
         show("lines", lambda: responses.min(axis=0))
+        if self.glare_halo and seen < _GLARE_FREE:
+            known &= (
+                cv2.distanceTransform((visible | ~known).view(np.uint8), cv2.DIST_L2, 3) > self.glare_halo
+            )
         code = line_code(responses) * known[::CELL, ::CELL]
         show("code", lambda: code.sum(axis=0))
         signs = DirtSigns.of(grey, texture, detail)

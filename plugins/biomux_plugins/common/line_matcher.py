@@ -10,9 +10,19 @@ from biomux.sdk import Array, Matcher, Template
 from biomux_plugins.common.elastic import elastic_similarities, pack_blocks, unpack_blocks
 from biomux_plugins.common.line_codes import AUTOCORRELATIONS, CELL, ORIENTATIONS, autocorrelation
 from biomux_plugins.common.line_features import LineFeatures, SensorView
-from biomux_plugins.common.sensor_pattern import CERTAIN, drift_evidence, shading_evidence, without_shared
+from biomux_plugins.common.sensor_pattern import (
+    CERTAIN,
+    drift_evidence,
+    shading_correlation,
+    shading_evidence,
+    without_shared,
+)
 
 _SIMILARITY_PER_DECADE = 0.014  # of false match rate; the curves take more
+_EVIDENCE_MARGIN = (
+    1.7  # 1 is the score of `ordinary`; the rest keeps this second chance from doubling the rate
+)
+_SIMILARITY_PER_SHADING = 0.08  # broad reflections agree at every small shift, so hiding misses part of them
 _COPY = 0.75  # a similarity that dirt alone doesn't reach
 _CHANCE_SHARE = 0.8  # of an ordinary similarity
 _DOUBT_PER_DIRT = 0.025
@@ -42,7 +52,11 @@ class LineMatcher(Matcher):
     """The dot product of the `autocorrelation` of two sharp captures."""
     ordinary: ClassVar[float]
     """A similarity of about score 1. Only higher ones are worth checking for the sensor's share."""
+    usual_in_place: ClassVar[float] = 0.015
+    """The mean agreement of strangers' cells at the same spots of a clean sensor."""
     drift_spread: ClassVar[float] = 0.026
+    usual_shading: ClassVar[float] = 0.25
+    """A correlation of `shading` that most strangers stay under on a clean sensor."""
     nearest_shading: ClassVar[float]
     """The least distance between two strangers' `shading`."""
 
@@ -80,12 +94,13 @@ class LineMatcher(Matcher):
     ) -> Array:
         """What is left of each similarity without the sensor's share."""
         whole = np.array([pair.similarity for pair in pairs])
-        left, masked = whole.copy(), {}
+        left, lamps, masked = whole.copy(), np.zeros(len(pairs)), {}
         for at, pair in enumerate(pairs):
             views = [each for each in (view, pair.reference.view()) if each]
             placements = [each.placement for each in views if len(each.placement)]
             if len(views) == 2:
                 evidence = shading_evidence(views[0].shading, views[1].shading, self.nearest_shading)
+                lamps[at] = shading_correlation(views[0].shading, views[1].shading) - self.usual_shading
             else:
                 evidence = CERTAIN * (pair.similarity > _COPY)
             if evidence >= CERTAIN:
@@ -97,11 +112,13 @@ class LineMatcher(Matcher):
             in_place = _sampled(probe, self.same_spots(*placements)) if len(placements) == 2 else probe
             evidence += drift_evidence(reference, in_place, self.drift_spread)
             if evidence < CERTAIN:
-                left[at] = self.ordinary + _SIMILARITY_PER_DECADE * (evidence - 1)
-                masked[at] = pack_blocks(without_shared(reference, in_place).transpose(2, 0, 1))
+                left[at] = self.ordinary + _SIMILARITY_PER_DECADE * (evidence - _EVIDENCE_MARGIN)
+                masked[at] = pack_blocks(
+                    without_shared(reference, in_place, self.usual_in_place).transpose(2, 0, 1)
+                )
         if rows := list(masked):
             rest = _aligned(turned, list(masked.values()), self.reach) / [pairs[at].repetition for at in rows]
-            left[rows] = np.maximum(left[rows], rest)
+            left[rows] = np.maximum(left[rows], rest - _SIMILARITY_PER_SHADING * lamps[rows].clip(0))
         lowered: Array = np.minimum(whole, left)
         return lowered
 

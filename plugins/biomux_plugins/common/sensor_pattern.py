@@ -15,7 +15,8 @@ from biomux_plugins.common.skin import blur, log_brightness
 
 CERTAIN = 12.0
 _PATCH_SIGMA = 1.5  # cells
-_USUAL_AGREEMENT = 0.025
+_PLAIN_AGREEMENT = 0.05
+_SLIDING_SHARE = 0.4  # a long mark also agrees when slid along itself, so this much more is hidden
 _LEVELS = 63  # steps of local agreement from 0 to 1
 _SHADING_PERIODS = (16, 80)  # pixels
 _SHADING_EVIDENCE = (0, 1.8, 5, CERTAIN)  # understated, since it is added to the drift's
@@ -23,8 +24,8 @@ _SHADING_DISTANCES = (1.3, 1, 0.75, 0.62)
 _SHADING_CORRELATIONS = (0.62, 0.75, 0.86, 0.91)
 
 
-def without_shared(reference: Array, probe: Array) -> Array:
-    """The reference without the patches that agree best in place, until the rest agrees as strangers do."""
+def without_shared(reference: Array, probe: Array, usual: float) -> Array:
+    """The reference without the patches that agree best in place, until the rest agrees as `usual`."""
     agreement = reference * probe
     local = blur(agreement, _PATCH_SIGMA)
     planes = local.shape[2]
@@ -32,7 +33,9 @@ def without_shared(reference: Array, probe: Array) -> Array:
     mix = (np.eye(planes) + 1 / planes).astype(np.float32) / 2
     levels = ((local @ mix + 1) * _LEVELS).astype(np.uint8)
     remaining = np.cumsum(np.bincount(levels.ravel(), agreement.ravel()))
-    kept: Array = reference * (levels < np.count_nonzero(remaining <= _USUAL_AGREEMENT * agreement.size))
+    shared = max(remaining[-1] / agreement.size - _PLAIN_AGREEMENT, 0)
+    allowed = (usual - _SLIDING_SHARE * shared) * agreement.size
+    kept: Array = reference * (levels <= np.flatnonzero(remaining <= max(allowed, remaining.min()))[-1])
     return kept
 
 
@@ -60,13 +63,16 @@ def shading(region: Array) -> Array:
     return band
 
 
+def shading_correlation(first: Array, second: Array) -> float:
+    return float(2 * first @ second / (first @ first + second @ second + 1e-9))
+
+
 def shading_evidence(first: Array, second: Array, nearest: float) -> float:
     """Evidence that two captures show one piece of skin in one place. `nearest` is the least distance of strangers.
 
     A shared pattern cancels in the distance, and faint contrast cancels in the correlation, so both must agree.
     """
-    distance = np.linalg.norm(first - second)
-    correlation = 1 - distance**2 / (first @ first + second @ second + 1e-9)
+    distance, correlation = np.linalg.norm(first - second), shading_correlation(first, second)
     by_distance = np.interp(-distance / nearest, np.negative(_SHADING_DISTANCES), _SHADING_EVIDENCE)
     return float(min(by_distance, np.interp(correlation, _SHADING_CORRELATIONS, _SHADING_EVIDENCE)))
 

@@ -11,8 +11,7 @@ from biomux.sdk import Array, Unusable
 _BLACK = 10.0  # keeps the noise of the darkest greys from dominating their logarithm
 _MIN_SIDE = 48
 _MAX_ASPECT = 4.0
-_MIN_DEPTH = 0.00026
-_MAX_GRAIN = 2.8
+_MAX_GRAIN = 3.4
 _TINY = 1e-6
 
 
@@ -106,6 +105,8 @@ class SkinLimits:
     max_edges: float
     min_sharpness: float
     uprightness: tuple[float, float]
+    min_depth: float = 0.0005
+    """A third of the faintest skin. What a hand leaves on an empty sensor is fainter."""
     max_marks: float = 0.11
     max_sharpness: float = 1.4
     max_edges_over_contrast: float = np.inf
@@ -113,7 +114,7 @@ class SkinLimits:
     def check(self, texture: Texture) -> None:
         if texture.edges > self.max_edges or texture.marks > self.max_marks:
             raise self._mismatch()
-        if texture.depth < _MIN_DEPTH or texture.sharpness < self.min_sharpness:
+        if texture.depth < self.min_depth or texture.sharpness < self.min_sharpness:
             raise Unusable(
                 "BLURRED", "No lines can be seen. Hold still, at the right distance from the sensor."
             )

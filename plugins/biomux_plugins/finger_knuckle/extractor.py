@@ -40,6 +40,7 @@ class KnuckleExtractor(LineExtractor):
     usual_chance = 5.7
     reach = (16, 32)
     ordinary = 0.218
+    drift_spread = 0.031
     nearest_shading = 2.9
 
     def find_region(self, grey: Array) -> Region:

@@ -18,6 +18,7 @@ from biomux_plugins.finger_vein.synthetic import synthetic_finger
 _LIMITS = SkinLimits(
     "a finger's veins",
     max_edges=0.13,
+    min_depth=0.00026,
     max_marks=0.07,
     min_sharpness=0.3,
     max_sharpness=0.9,
@@ -55,9 +56,12 @@ class VeinExtractor(LineExtractor):
     reach = (20, 14)
     placement_reach = (20, 0)
     least_doubt = 0.06
+    glare_halo = 0  # veins show at the edge of an overexposed patch
     always_placed = True
     ordinary = 0.185
+    usual_in_place = 0.04
     drift_spread = 0.021
+    usual_shading = 0.45
     nearest_shading = 4.5
 
     def find_region(self, grey: Array) -> Region:
