@@ -1,0 +1,10 @@
+"""Finger veins from clean and dirty sensors."""
+
+from benchmarks.conditions.condition import Condition
+from benchmarks.conditions.line_traits import clean, dirty
+
+TRAIT, FINGERS = "finger_vein", "sdumla"
+
+
+def conditions() -> list[Condition]:
+    return [clean(TRAIT, FINGERS), *dirty(TRAIT, FINGERS, short_form="pixel noise, mild")]

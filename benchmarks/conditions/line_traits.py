@@ -1,0 +1,64 @@
+"""The conditions that palms, knuckles and finger veins have in common."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import PIL.Image
+
+from benchmarks.conditions.condition import Condition, half
+from benchmarks.conditions.sensor_dirt import KINDS, Dirt, on_sensor, pixels, residue
+from biomux.sdk import Array, Image
+
+STRENGTHS = {"mild": 0.4, "medium": 1.0, "heavy": 2.0}
+CAPTURES = 144
+"""They give just over 10,000 pairs of strangers."""
+
+
+def clean(trait: str, name: str) -> Condition:
+    return Condition(name, half(trait, name), same_position=True)
+
+
+def dirty(trait: str, name: str, short_form: str) -> list[Condition]:
+    few = _few(trait, name)
+    return [
+        replace(
+            few,
+            name=(title := f"{kind}, {word}"),
+            alter=on_sensor(dirt, strength),
+            in_short_form=title == short_form,
+        )
+        for kind, dirt in every_dirt(trait, name).items()
+        for word, strength in STRENGTHS.items()
+    ]
+
+
+def bordered(trait: str, name: str) -> list[Condition]:
+    few = _few(trait, name)
+    return [
+        replace(few, name=f"{shade} {kind}", alter=partial(_with_border, border=border, grey=grey))
+        for kind, border in (("corners", turned), ("padding", padded))
+        for shade, grey in (("black", 0), ("white", 255))
+    ]
+
+
+def every_dirt(trait: str, name: str) -> dict[str, Dirt]:
+    (earlier,) = half(trait, name, fitting=True)[0].files.values()
+    return KINDS | {"residue": partial(residue, earlier=pixels(earlier.read_bytes()))}
+
+
+def turned(picture: Array, grey: int, degrees: float = 6, expand: bool = False) -> Array:
+    bicubic = PIL.Image.Resampling.BICUBIC
+    return np.array(PIL.Image.fromarray(picture).rotate(degrees, bicubic, expand, fillcolor=grey))
+
+
+def padded(picture: Array, grey: int) -> Array:
+    return np.pad(picture, ((12, 20), (30, 6)), constant_values=grey)
+
+
+def _with_border(file: bytes, _: np.random.Generator, border: Dirt, grey: int) -> Image:
+    return Image(border(pixels(file), grey))
+
+
+def _few(trait: str, name: str) -> Condition:
+    return Condition(name, half(trait, name)).with_at_most(CAPTURES, per_subject=3)
