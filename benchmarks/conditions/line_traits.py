@@ -1,5 +1,6 @@
 """The conditions that palms, knuckles and finger veins have in common."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -56,7 +57,9 @@ def padded(picture: Array, grey: int) -> Array:
     return np.pad(picture, ((12, 20), (30, 6)), constant_values=grey)
 
 
-def _with_border(file: bytes, _: np.random.Generator, border: Dirt, grey: int) -> Image:
+def _with_border(
+    file: bytes, _: np.random.Generator, border: Callable[[Array, int], Array], grey: int
+) -> Image:
     return Image(border(pixels(file), grey))
 
 

@@ -64,7 +64,7 @@ def pixel_noise(picture: Array, strength: float = 1, sensor: int = 0) -> Array:
 
 def row_and_column_noise(picture: Array, strength: float = 1, sensor: int = 0) -> Array:
     random, canvas, _ = _canvas(picture, sensor)
-    rows, columns = (random.normal(0, 2.5 * strength, size) for size in canvas.shape)
+    rows, columns = (2.5 * strength * random.standard_normal((size,)) for size in canvas.shape)
     return _lit(picture, offset=rows[:, None] + columns)
 
 

@@ -39,7 +39,7 @@ def without_border(grey: Array, aspect: float) -> tuple[Array, Array] | None:
 
 def _outline(grey: Array, darkest: int, brightest: int) -> Array | None:
     """The convex outline of what a border of these greys surrounds."""
-    content = ((grey < darkest) | (grey > brightest)).view(np.uint8)
+    content: Array = ((grey < darkest) | (grey > brightest)).view(np.uint8)
     if content.mean() > 1 - _MIN_BORDER:
         return None
     content = cv2.morphologyEx(content, cv2.MORPH_OPEN, _FRINGE)

@@ -27,6 +27,7 @@ from biomux_plugins.common.skin import SkinLimits, Texture, check_frame
 
 _GLARE_GREYS = 1.5
 _GLARE_PATCH = np.ones((5, 5), np.uint8)
+_MIN_GREYS = 6  # with fewer, rounding draws lines of its own
 _MIN_VISIBLE = 0.15
 _GLARE_FREE = 0.985  # the brightest patch of any picture counts as glare
 _WELL_VISIBLE = 0.8
@@ -58,8 +59,8 @@ class LineExtractor(LineMatcher, Extractor[Image]):
     search_key: ClassVar[SpectrumKey]
     clear_lines: ClassVar[tuple[float, float]]
     """The values of `Texture.depth` that rate as quality 0 and 1."""
-    glare_halo: ClassVar[int] = 8
-    """Within this many pixels of glare, the code shows the lamp's outline rather than skin."""
+    glare_halo: ClassVar[int] = 0
+    """Within this many pixels of glare, the code shows the lamp's outline rather than skin. 0 keeps it."""
 
     @abstractmethod
     def find_region(self, grey: Array) -> Region:
@@ -79,6 +80,8 @@ class LineExtractor(LineMatcher, Extractor[Image]):
         seen = visible.sum() / max(known.sum(), 1)
         if seen < _MIN_VISIBLE:
             raise Unusable("OVEREXPOSED", "Too much light hides the lines. Shade the sensor and try again.")
+        if np.ptp(np.percentile(grey, (1, 99))) < _MIN_GREYS:
+            raise Unusable("BLANK", f"The picture is nearly blank. Show {self.subject} to the sensor.")
         texture = Texture.of(grey, visible)
         region.limits.check(texture)
         detail = relief(grey)

@@ -11,7 +11,7 @@ from biomux.sdk import Array, Unusable
 _BLACK = 10.0  # keeps the noise of the darkest greys from dominating their logarithm
 _MIN_SIDE = 48
 _MAX_ASPECT = 4.0
-_MAX_GRAIN = 3.4
+_MAX_GRAIN = 2.8
 _TINY = 1e-6
 
 

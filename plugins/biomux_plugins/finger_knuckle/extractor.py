@@ -40,6 +40,7 @@ class KnuckleExtractor(LineExtractor):
     usual_chance = 5.7
     reach = (16, 32)
     ordinary = 0.218
+    glare_halo = 8  # a knuckle is bright and shiny, so a lamp soon clips it
     drift_spread = 0.031
     nearest_shading = 2.9
 

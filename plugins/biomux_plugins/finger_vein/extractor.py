@@ -56,7 +56,6 @@ class VeinExtractor(LineExtractor):
     reach = (20, 14)
     placement_reach = (20, 0)
     least_doubt = 0.06
-    glare_halo = 0  # veins show at the edge of an overexposed patch
     always_placed = True
     ordinary = 0.185
     usual_in_place = 0.04

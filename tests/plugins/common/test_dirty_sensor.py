@@ -102,7 +102,7 @@ def test_a_border_is_neither_refused_nor_a_likeness(compared, trait, border, gre
 def test_an_empty_sensor_with_a_faint_residue_is_refused(compared, trait):
     last = pictures(trait)[0]
     empty = sensor_dirt.residue(np.full_like(last, 150), 0.1, last)
-    assert compared(pictures(trait, -1)[0], empty) == "UNUSABLE BLURRED"
+    assert compared(pictures(trait, -1)[0], empty) in {"UNUSABLE BLANK", "UNUSABLE OVEREXPOSED"}
 
 
 @pytest.mark.parametrize("trait", TRAITS[:2])
