@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment, nnls
+from scipy.optimize import linear_sum_assignment
 from scipy.special import ndtri
 
 from benchmarks import samples
@@ -27,15 +27,16 @@ from biomux_plugins.face.extractor import similarities
 
 NAME = "face-edgeface-xs-2"
 FEWEST_IN_A_CENTRE, IN_AN_ALTERED_CLUSTER, IN_A_DRAW = 10, 20, 22
-DRAWS = {"fairface": 420, "lfw": 220}
+DRAWS = {"fairface": 442, "lfw": 260}
 """Each is one random form of a nuisance, on random people. LFW's serve the distortion check alone."""
 FOLDS = 4
-HARDEST_GROUP_SPREAD = 1.04
-"""Strangers in the hardest groups spread this much wider than those in all groups together."""
+HARDEST_GROUP_SPREAD = 1.05
+"""Strangers in the hardest groups spread up to this much wider than those in all groups together."""
 TAIL_DEVIATIONS = 3.1
 RIDGE, OVERALL_MEASURES, OVERALL_EMPHASIS = 300, 29, 4
-LEAST_EXCESS, TOLERATED_EXCESS, GAIN = 0.01, 0.02, 2.75
-"""A regression recovers under half of what a nuisance adds, so its estimate above the tolerance is multiplied."""
+LEAST_EXCESS, EXCESS_PERCENTILE = 0.02, 65
+ORDINARY_PERCENTILE, FULL_PERCENTILE = 99, 30
+"""A check starts to count at this percentile of clean faces, and counts in full from this one of altered faces."""
 
 
 class Face(NamedTuple):
@@ -60,14 +61,10 @@ def refit(write: bool) -> dict[str, Any]:
         _faces(half("face", "lfw", fitting=True)),
     )
     variants = [fairface, *(_with_random_forms(fairface, family) for family in range(len(NUISANCES)))]
-    draws = [
-        draw
-        for seed in range(2)
-        for draw in _draws(_better_half(fairface[seed::2]), DRAWS["fairface"] // 2, seed)
-    ]
+    draws = _draws(_better_half(fairface), DRAWS["fairface"], 0)
     cohort = _cohort(variants, draws)
     lfw_draws = _draws(list({face.item.subject: face for face in lfw}.values()), DRAWS["lfw"], 2)
-    check = _distortion_check(fairface + lfw, draws + lfw_draws, cohort)
+    check = _distortion_check(fairface + lfw, draws, lfw_draws, cohort)
     within_groups = []
     for fold in range(FOLDS):  # a face is never scored with a cohort that it is part of
         parts = [faces[fold::FOLDS] for faces in groups.values()]
@@ -146,39 +143,36 @@ def _centres(keys: Array, size: int) -> Array:
     return centres
 
 
-def _distortion_check(clean: Sequence[Face], draws: Sequence[Draw], cohort: Cohort) -> DistortionCheck:
-    """Regresses what each nuisance adds to strangers' similarity, beyond what the cohort takes off.
-
-    One estimate has free weights. The other has none below 0, so that it also rises for what it has never seen.
-    """
+def _distortion_check(
+    clean: Sequence[Face], draws: Sequence[Draw], lfw_draws: Sequence[Draw], cohort: Cohort
+) -> DistortionCheck:
+    """For each family of nuisances: a ridge regression that detects it, and what it adds to strangers' similarity."""
 
     def tail(faces: Sequence[Face]) -> float:
-        return _gaussian_tail(
-            _pairs([replace(face.template, features=b"") for face in faces], cohort), TAIL_DEVIATIONS
-        )
+        templates = [replace(face.template, features=b"") for face in faces]
+        return _gaussian_tail(_pairs(templates, cohort), TAIL_DEVIATIONS)
 
-    added, families = (
-        np.array([tail(d.altered) - tail(d.clean) for d in draws]),
-        np.array([d.family for d in draws]),
-    )
-    usual_added = np.array([np.percentile(added[families == family], 75) for family in families])
-    excess = (np.maximum(added, 0) + np.maximum(usual_added, 0)) / 2 + LEAST_EXCESS
-    targets = np.concatenate([np.zeros(len(clean)), np.repeat(excess, [len(draw.altered) for draw in draws])])
-    measures = np.array(
-        [face.appearance for face in (*clean, *(face for draw in draws for face in draw.altered))]
-    )
-    usual, spread = measures[: len(clean)].mean(axis=0), measures[: len(clean)].std(axis=0)
+    ordinary = np.array([face.appearance for face in clean])
+    usual, spread = ordinary.mean(axis=0), ordinary.std(axis=0)
     # The few measures of the whole face are restrained less than the many of its cells.
-    emphasis = np.tile(np.where(np.arange(len(usual))[::-1] < OVERALL_MEASURES, OVERALL_EMPHASIS, 1), 2)
-    inputs = departures(measures, usual, spread)
-    centred = (inputs - inputs.mean(axis=0)) * emphasis
-    gram, moments = centred.T @ centred + RIDGE * np.eye(len(emphasis)), centred.T @ targets
-    root = np.linalg.cholesky(gram)
-    weights = (
-        np.array([np.linalg.solve(gram, moments), nnls(root.T, np.linalg.solve(root, moments))[0]]) * emphasis
-    )
-    offsets = targets.mean() - weights @ inputs.mean(axis=0) - TOLERATED_EXCESS
-    return DistortionCheck(usual, spread, GAIN * weights, GAIN * offsets)
+    penalties = np.tile(np.where(np.arange(len(usual))[::-1] < OVERALL_MEASURES, OVERALL_EMPHASIS**-2, 1), 2)
+    weights, offsets, excesses = [], [], []
+    for family in range(len(NUISANCES)):
+        faces = [face for draw in (*draws, *lfw_draws) if draw.family == family for face in draw.altered]
+        inputs = departures(np.concatenate([ordinary, [face.appearance for face in faces]]), usual, spread)
+        centred = inputs - inputs.mean(axis=0)
+        row = np.linalg.solve(
+            centred.T @ centred + np.diag(RIDGE * penalties), centred[len(clean) :].sum(axis=0)
+        )
+        of_clean, of_altered = np.split(inputs @ row, [len(clean)])
+        start = np.percentile(of_clean, ORDINARY_PERCENTILE)
+        span = max(np.percentile(of_altered, FULL_PERCENTILE) - start, 0.1)
+        weights.append(row / span)
+        offsets.append(-start / span)
+        # On LFW, since the cohort has already taken more off the people that it was made from.
+        added = [tail(draw.altered) - tail(draw.clean) for draw in lfw_draws if draw.family == family]
+        excesses.append(max(float(np.percentile(added, EXCESS_PERCENTILE)), LEAST_EXCESS))
+    return DistortionCheck(usual, spread, np.array(weights), np.array(offsets), np.array(excesses))
 
 
 def _curve(within_groups: Array, lfw: Sequence[Face], check: DistortionCheck, cohort: Cohort) -> Curve:

@@ -87,6 +87,18 @@ def _overlaid(random: Random) -> list[Change]:
     return [worn(change.watermark(text, int(random.integers(60, 200))))]
 
 
+def _hooded(random: Random) -> list[Change]:
+    return [worn(change.hood(_colour(random), (random.uniform(30, 42), random.uniform(34, 52))))]
+
+
+def _hatted(random: Random) -> list[Change]:
+    return [worn(change.band(_colour(random), random.uniform(-10, 12), -20, 108, random.uniform(30, 46)))]
+
+
+def _stretched(random: Random) -> list[Change]:
+    return [change.stretched(random.uniform(1.25, 1.8) ** random.choice([-1, 1]))]
+
+
 def _masked_and_more(random: Random) -> list[Change]:
     return _mask(random) + (_glasses if random.random() < 0.6 else _soft)(random)
 
@@ -102,4 +114,7 @@ NUISANCES: list[Callable[[Random], list[Change]]] = [
     _striped,
     _overlaid,
     _masked_and_more,
+    _hooded,
+    _hatted,
+    _stretched,
 ]

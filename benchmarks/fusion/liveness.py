@@ -59,6 +59,8 @@ ALTERATIONS: dict[str, Callable[[Array, Box], Array]] = {
     "brighter": lambda rgb, _: _gained(rgb, [1.25] * 3),
     "darker": lambda rgb, _: _gained(rgb, [0.7] * 3),
     "warm light": lambda rgb, _: _gained(rgb, [1.15, 1, 0.8]),
+    "orange light": lambda rgb, _: _gained(rgb, [1.3, 0.9, 0.45]),
+    "pink light": lambda rgb, _: _gained(rgb, [1.2, 0.8, 1.2]),
     "grey": lambda rgb, _: _grey(rgb),
     "tinted grey": lambda rgb, _: _resaved(_gained(_grey(rgb), [1.2, 0.8, 1.25]), 75),
     "tight crop": lambda rgb, face: np.ascontiguousarray(rgb[_tight(face)]),

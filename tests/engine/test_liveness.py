@@ -95,7 +95,9 @@ def test_a_grey_face_matches_where_the_check_is_off(client, gallery, altered):
     assert outcome(client.verify("a", altered("grey", filmed(0)), gallery=gallery)) == "MATCH a"
 
 
-@pytest.mark.parametrize("name", ["unaltered", "re-saved", "half size", "brighter"])
+@pytest.mark.parametrize(
+    "name", ["unaltered", "orange light", "pink light", "re-saved", "half size", "brighter"]
+)
 def test_a_print_is_still_a_spoof(client, door, altered, name):
     assert {outcome(client.identify(altered(name, each), **door)) for each in prints()} == {"SPOOF NOT_LIVE"}
 

@@ -141,6 +141,10 @@ def test_a_curve_too_lenient_for_the_population_is_tightened_and_only_calibrate_
         ]
         return np.mean([outcome(each).startswith("MATCH") for each in found]), found[0].calibration.name
 
+    def score_of_a_stranger():
+        """At a rate that it can't reach, so that the gallery's cohort leaves it as it is."""
+        return calls.verify("p0", masked(200), gallery="g", false_match_rate=1e-20).score
+
     for person in range(120):
         calls.enroll(f"p{person}", masked(person), gallery="g")
     wait_for_metric(watched, "biomux_trials", lambda count: count > 6000, **FACE_IMPOSTORS)
@@ -151,10 +155,10 @@ def test_a_curve_too_lenient_for_the_population_is_tightened_and_only_calibrate_
     for person in range(25, 100):  # too few are left for the monitor to judge by
         calls.delete_subject(f"p{person}", gallery="g")
     assert strangers()[1] == "face-edgeface-xs-2-tightened"
+    tightened = score_of_a_stranger()
     wait_for_metric(watched, "biomux_trials", lambda count: count < 400, **FACE_IMPOSTORS)
     assert biomux("calibrate", "--reset", "--trait", "face", "--gallery", "g", server=watched).status == 0
-    rate, curve = strangers()
-    assert curve == "face-edgeface-xs-2" and rate > 0.3
+    assert strangers()[1] == "face-edgeface-xs-2" and score_of_a_stranger() > 1.2 * tightened
 
 
 def test_duplicate_enrollments_do_not_tighten_a_sound_curve(watched, calls, models):

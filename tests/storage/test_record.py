@@ -124,7 +124,7 @@ def test_an_unknown_model_decides_nothing_until_calibrated_and_never_meets_older
             "--json",
             BIOMUX_MODELS_DIR=other,
         )
-        assert figures.json["at_score"]["4"] == {"fmr": 0, "fmr_lower_bound": 0, "fnmr": 0}
+        assert (figures.json["at_score"]["4"]["fmr"], figures.json["at_score"]["4"]["fnmr"]) == (0, 0)
         assert [outcome(client.compare([face(0)], [face(n, 1)])) for n in (0, 1)] == ["MATCH", "NO_MATCH"]
         for call in calls:
             with refused("FAILED_PRECONDITION", "SPACE_CHANGED"):

@@ -1,6 +1,6 @@
 """Estimates from the pixels how much a covering or a camera's fault would make strangers alike.
 
-It is a linear check on how far each measure of appearance lies from an ordinary face's.
+It rests on linear checks of how far each measure of appearance lies from an ordinary face's.
 """
 
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ import numpy as np
 from biomux.sdk import Array, Template
 
 TOLERATED_DEVIATIONS, MOST_DEVIATIONS = 0.75, 5.0
+_MOST_STRENGTH = 1.25
 _STEP = 0.002
 
 
@@ -21,8 +22,10 @@ class DistortionCheck:
     usual: Array
     spread: Array
     weights: Array
-    """A row for each estimate, of which the highest counts."""
     offsets: Array
+    """With `weights`, a check for each kind of distortion, which gives 1 for a clear case of it."""
+    excesses: Array
+    """What a clear case of each kind adds to strangers' cosines."""
 
     @staticmethod
     def read(file: IO[bytes]) -> "DistortionCheck":
@@ -36,9 +39,8 @@ class DistortionCheck:
 
     def __call__(self, appearance: Array) -> float:
         """As a cosine, and 0 for an ordinary face."""
-        return max(
-            float((self.weights @ departures(appearance, self.usual, self.spread) + self.offsets).max()), 0
-        )
+        strengths = self.weights @ departures(appearance, self.usual, self.spread) + self.offsets
+        return float((strengths.clip(0, _MOST_STRENGTH) * self.excesses).max())
 
 
 def departures(appearance: Array, usual: Array, spread: Array) -> Array:

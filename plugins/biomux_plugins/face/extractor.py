@@ -33,8 +33,8 @@ from biomux_plugins.face.networks import DETECTOR, EDGEFACE_XS_SHA256, EMBEDDER
 from biomux_plugins.face.orientation import find_turned_faces
 
 NO_FACE = ("NO_FACE", "No face was found. Look at the camera.")
-MIN_CONFIDENCE = 0.8
-"""On the second look, where real faces reach 0.88."""
+MIN_CONFIDENCE = 0.75
+"""On the second look. Clear faces reach 0.9, and 1 in 100 profiles or masked faces is below this."""
 CENTRE_SPREAD = 0.3
 """A face's prominence falls off as a Gaussian of this width, in shares of the picture."""
 
@@ -43,7 +43,8 @@ HINTED_DISTORTION = 0.05
 _DATA = files(__package__)
 
 # Others measured SFace on LFW: score 2 at cosine 0.289, and 5 at 0.468. LFW is mostly white men, so each point
-# adds a little more than the margin that the worst FairFace group needs with EdgeFace-XS (`python -m benchmarks curves face`).
+# adds a little more than the margin that the worst FairFace group needs with EdgeFace-XS, as
+# `python -m benchmarks curves face` prints it.
 SFACE_CURVES = {
     "": Curve(
         "face-sface-provisional", (0.12, 0.32, 0.405, 0.48, 0.555, 0.63), (0, 1, 2, 3, 4, 5), provisional=True

@@ -27,7 +27,9 @@ CLOSE_CONTEXT = 2.0
 CLOSE_WEIGHT = 2 / 3
 DOUBTFUL_ODDS = (-10.0, 3.0)
 WHITE_BALANCE = 0.4
-"""How much of a colour cast the closer look takes off. Warm light makes a print look live."""
+"""How much of the remaining colour cast the closer look takes off."""
+MOST_CAST = 0.2
+"""The log of the strongest channel over the weakest. Under a stronger cast, prints look live."""
 
 # With less context than this, prints and live faces drift together, so a verdict needs ever stronger odds.
 FULL_CONTEXT = 1.8
@@ -96,7 +98,10 @@ def _square_around(face: Box, context: float, within: Box) -> Box:
 def _view(rgb: Array, part: Box) -> Array:
     left, top, width, height = map(int, part)
     # Plain bilinear, as in training: smoothing would hide the texture that gives a copy away.
-    return cv2.resize(rgb[top : top + height, left : left + width], (SIDE, SIDE))
+    view = cv2.resize(rgb[top : top + height, left : left + width], (SIDE, SIDE))
+    cast = np.log(np.maximum(cv2.mean(view)[:3], 1))
+    excess = 1 - MOST_CAST / max(np.ptp(cast), MOST_CAST)
+    return cv2.transform(view, np.diag(np.exp(excess * (cast.mean() - cast))))
 
 
 def _balanced(view: Array) -> Array:

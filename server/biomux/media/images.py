@@ -26,7 +26,8 @@ PIL.ImageFile.LOAD_TRUNCATED_IMAGES = True  # MAX_LOST_SHARE applies instead
 # Named, because Pillow hands some other formats (EPS) to outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "JPEG2000", "WSQ", "PPM", "GIF")
 _TOO_LARGE = f"The picture has more than {MAX_PIXELS // 10**6} megapixels."
-_UNWRITTEN = 113  # any value that no background is likely to have
+_UNWRITTEN = (113, 201)
+"""What the left and right halves hold before decoding. Two values, since a real row can be flat."""
 _JPEG_FILL, _JPEG_END = 128, b"\xff\xd9"
 
 
@@ -55,9 +56,12 @@ def _load(picture: PIL.ImageFile.ImageFile, data: bytes) -> float:
     size = picture.size
     if isinstance(picture, TiffImageFile):  # its size is already that of the turned picture
         size = picture.tag_v2[IMAGEWIDTH], picture.tag_v2[IMAGELENGTH]
-    picture.im = PIL.Image.new(picture.mode, size, (_UNWRITTEN,) * bands if bands > 1 else _UNWRITTEN).im
+    left, right = ((value,) * bands if bands > 1 else value for value in _UNWRITTEN)
+    blank = PIL.Image.new(picture.mode, size, right)
+    blank.paste(left, (0, 0, size[0] // 2, size[1]))
+    picture.im = blank.im
     rows = np.asarray(picture.resize((32, 61), PIL.Image.Resampling.NEAREST), np.float32).reshape(61, -1)
-    lost = (rows == _UNWRITTEN).all(axis=1)
+    lost = (rows == np.repeat(_UNWRITTEN, rows.shape[1] // 2)).all(axis=1)
     if picture.format in ("JPEG", "MPO") and not data.endswith(_JPEG_END):
         grey: Array = np.asarray((np.abs(rows - _JPEG_FILL) <= 1).all(axis=1))
         lost |= grey & ~grey[0]  # grey at the top too is a border

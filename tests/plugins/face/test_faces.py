@@ -103,7 +103,8 @@ def test_red_and_blue_are_the_same_on_every_path(client, staff):
     ]
     scores = {client.verify("p0", capture, gallery=staff).score for capture in paths}
     assert len(scores) == 1
-    assert abs(client.verify("p0", picture(rgb[..., ::-1]), gallery=staff).score - scores.pop()) > 0.1
+    itself, swapped = (client.compare([face(0, 1)], [picture(each)]).score for each in (rgb, rgb[..., ::-1]))
+    assert itself - swapped > 0.1
 
 
 @pytest.mark.parametrize(
