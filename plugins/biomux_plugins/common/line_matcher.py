@@ -125,7 +125,7 @@ class LineMatcher(Matcher):
     def _doubt(self, turned: list[Array], pair: _Pair, dirt: float) -> float:
         """With a placement unknown, dirt may explain any alignment that some placement would give."""
         placed = _aligned(turned, [pair.reference.blocks], self.placement_reach)[0] / pair.repetition
-        doubt = np.clip(placed - _CHANCE_SHARE * self.ordinary, 0, self.least_doubt + _DOUBT_PER_DIRT * dirt)
+        doubt = max(min(placed - _CHANCE_SHARE * self.ordinary, self.least_doubt + _DOUBT_PER_DIRT * dirt), 0)
         return float(doubt * np.interp(pair.similarity - placed, _GAIN_BY_MOVING, (1, 0)))
 
 

@@ -58,6 +58,7 @@ class PalmprintExtractor(LineExtractor):
     usual_chance = 5.7
     reach = (12, 12)
     placement_reach = reach
+    least_doubt = -0.1  # dirt seldom lines up in two hands' squares, so only plain dirt counts
     ordinary = 0.205
     nearest_shading = 4.3
     turns = (-12.0, 0.0, 12.0)
