@@ -52,8 +52,6 @@ class LineMatcher(Matcher):
     """The dot product of the `autocorrelation` of two sharp captures."""
     ordinary: ClassVar[float]
     """A similarity of about score 1. Only higher ones are worth checking for the sensor's share."""
-    usual_in_place: ClassVar[float] = 0.015
-    """The mean agreement of strangers' cells at the same spots of a clean sensor."""
     drift_spread: ClassVar[float] = 0.026
     usual_shading: ClassVar[float] = 0.25
     """A correlation of `shading` that most strangers stay under on a clean sensor."""
@@ -113,9 +111,7 @@ class LineMatcher(Matcher):
             evidence += drift_evidence(reference, in_place, self.drift_spread)
             if evidence < CERTAIN:
                 left[at] = self.ordinary + _SIMILARITY_PER_DECADE * (evidence - _EVIDENCE_MARGIN)
-                masked[at] = pack_blocks(
-                    without_shared(reference, in_place, self.usual_in_place).transpose(2, 0, 1)
-                )
+                masked[at] = pack_blocks(without_shared(reference, in_place).transpose(2, 0, 1))
         if rows := list(masked):
             rest = _aligned(turned, list(masked.values()), self.reach) / [pairs[at].repetition for at in rows]
             left[rows] = np.maximum(left[rows], rest - _SIMILARITY_PER_SHADING * lamps[rows].clip(0))

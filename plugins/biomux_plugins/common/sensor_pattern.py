@@ -15,6 +15,7 @@ from biomux_plugins.common.skin import blur, log_brightness
 
 CERTAIN = 12.0
 _PATCH_SIGMA = 1.5  # cells
+_USUAL_AGREEMENT = 0.015
 _PLAIN_AGREEMENT = 0.05
 _SLIDING_SHARE = 0.4  # a long mark also agrees when slid along itself, so this much more is hidden
 _LEVELS = 63  # steps of local agreement from 0 to 1
@@ -24,8 +25,8 @@ _SHADING_DISTANCES = (1.3, 1, 0.75, 0.62)
 _SHADING_CORRELATIONS = (0.62, 0.75, 0.86, 0.91)
 
 
-def without_shared(reference: Array, probe: Array, usual: float) -> Array:
-    """The reference without the patches that agree best in place, until the rest agrees as `usual`."""
+def without_shared(reference: Array, probe: Array) -> Array:
+    """The reference without the patches that agree best in place, until the rest agrees as strangers do."""
     agreement = reference * probe
     local = blur(agreement, _PATCH_SIGMA)
     planes = local.shape[2]
@@ -34,7 +35,7 @@ def without_shared(reference: Array, probe: Array, usual: float) -> Array:
     levels = ((local @ mix + 1) * _LEVELS).astype(np.uint8)
     remaining = np.cumsum(np.bincount(levels.ravel(), agreement.ravel()))
     shared = max(remaining[-1] / agreement.size - _PLAIN_AGREEMENT, 0)
-    allowed = (usual - _SLIDING_SHARE * shared) * agreement.size
+    allowed = (_USUAL_AGREEMENT - _SLIDING_SHARE * shared) * agreement.size
     kept: Array = reference * (levels <= np.flatnonzero(remaining <= max(allowed, remaining.min()))[-1])
     return kept
 

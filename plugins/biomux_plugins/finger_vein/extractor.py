@@ -58,9 +58,8 @@ class VeinExtractor(LineExtractor):
     least_doubt = 0.06
     always_placed = True
     ordinary = 0.185
-    usual_in_place = 0.04
     drift_spread = 0.021
-    usual_shading = 0.45
+    usual_shading = 0.5
     nearest_shading = 4.5
 
     def find_region(self, grey: Array) -> Region:
