@@ -1,24 +1,114 @@
-"""The shipped voice calibration."""
+"""The shipped voice calibration, crowds and speech check.
 
+Crowds say little about a corpus that they don't hold. So the curves are fitted on speechocean's speakers,
+who share a language, an accent and a microphone, as they score with LibriSpeech's crowds alone.
+"""
+
+from collections import defaultdict
 from collections.abc import Callable
+from copy import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.stats import norm
 
-from benchmarks import degrading
-from benchmarks.curves.fit import Fit, Variant, refit_curves
+from benchmarks import degrading, samples
+from benchmarks.conditions.condition import half
+from benchmarks.curves import voice_crowds
+from biomux.evaluation.calibrating import Pairs, gather
+from biomux.evaluation.datasets import trial_masks
+from biomux.evidence.fitting import MIN_IMPOSTORS, fit_genuine_scores
+from biomux.evidence.rates import rate_bounds
 from biomux.media.audio import decode_audio
-from biomux.sdk import Audio
+from biomux.sdk import Array, Curve, Template, Unusable, curves_to_json
+from biomux_plugins.voice.crowds import Crowds
+from biomux_plugins.voice.extractor import VoiceExtractor
 
-
-def _heard(change: Callable[[Audio, np.random.Generator], Audio]) -> Variant:
-    return lambda file, random: change(decode_audio(file), random)
-
-
-FIT = Fit(
-    "voice-campplus-1", tuple(map(_heard, (degrading.telephone, degrading.noisy, degrading.shortened))), 1.0
+NAME = "voice-campplus-2"
+FOLDER = samples.ROOT / "plugins" / "biomux_plugins" / "voice"
+VARIANTS: tuple[Callable[..., Any], ...] = (
+    *(lambda audio, _: audio, degrading.telephone),
+    *(degrading.noisy, degrading.noisy, degrading.shortened, degrading.shortened),
 )
+LEVELS = np.array([0.01, 0.05, 0.15, 0.3, 0.6, 1, 1.5, 2, 2.5, 3, 3.5, 4, 5])
+WIDEBAND_MARGIN = 0.045
+"""At score 3. Clean strangers of a third corpus were this much more alike than speechocean's."""
+AS_PLAIN = ("noisy", "+noisy", "short", "+muffled")
+"""These would be more lenient, but not with one background for everyone, or one pass phrase."""
 
 
 def refit(write: bool) -> dict[str, Any]:
-    return refit_curves("voice", FIT, write)
+    crowds = list(voice_crowds.crowds())
+    centres = np.array([crowd.keys.mean(axis=0) for crowd in crowds], np.float16)
+    if write:
+        np.savez(FOLDER / "fitted.npz", centres=centres, speech_check=voice_crowds.speech_check(crowds))
+    extractor = VoiceExtractor(samples.components().models)
+    extractor.crowds, abroad = Crowds(centres), copy(extractor)
+    abroad.crowds = Crowds(centres[[crowd.corpus == "librispeech" for crowd in crowds]])
+    curves = fitted_curves(_pairs(abroad, "speechocean", True), _pairs(extractor, "librispeech", True))
+    if write:
+        (FOLDER / "curves.json").write_text(curves_to_json(curves))
+    return {
+        f"{corpus} {condition or 'plain'}": _observed(curves[condition], pairs)
+        for corpus in voice_crowds.CORPORA
+        for condition, pairs in _pairs(extractor, corpus, False).items()
+        if condition in curves
+    }
+
+
+def fitted_curves(strangers: dict[str, Pairs], owners: dict[str, Pairs]) -> dict[str, Curve]:
+    shapes = {
+        condition: _shape(impostor, 0 if "narrowband" in condition else WIDEBAND_MARGIN)
+        for condition, pairs in strangers.items()
+        if condition not in AS_PLAIN
+        and "muffled" not in condition
+        and len(impostor := np.concatenate(pairs.impostor)) >= MIN_IMPOSTORS
+    }
+    shapes |= dict.fromkeys(AS_PLAIN, shapes[""]) | {"muffled": shapes["narrowband"]}
+    curves = {}
+    for condition, shape in sorted(shapes.items()):
+        own = owners[condition.replace("+muffled", "").replace("muffled", "narrowband")]
+        genuine = fit_genuine_scores(
+            shape.score(np.concatenate(own.genuine)), np.concatenate(own.genuine_quality)
+        )
+        curves[condition] = replace(shape, name=f"{NAME}:{condition}".rstrip(":"), genuine=genuine)
+    return curves
+
+
+def _shape(impostor: Array, margin: float) -> Curve:
+    """A normal distribution of Fisher's z, through the median and the 99th percentile.
+
+    Higher quantiles of so few people would rest on one or two pairs of them.
+    """
+    middle, high = np.arctanh(np.quantile(impostor, [0.5, 0.99]))
+    knots = np.tanh(middle + (high - middle) * norm.isf(10**-LEVELS) / norm.isf(0.01))
+    knots += margin * np.minimum(LEVELS / 3, 1)
+    measured_to = round(float(np.log10(len(impostor) / 10)), 3)
+    return Curve("", tuple(knots.round(5).tolist()), tuple(LEVELS.tolist()), min(measured_to, 2.5))
+
+
+def _pairs(extractor: VoiceExtractor, corpus: str, fitting: bool) -> dict[str, Pairs]:
+    items = half("voice", corpus, fitting=fitting)
+    clips = [decode_audio(path.read_bytes()) for item in items for path in item.files.values()]
+    templates: list[Template | None] = []
+    for number, variant in enumerate(VARIANTS):
+        for at, clip in enumerate(clips):
+            try:
+                template = extractor.extract(variant(clip, np.random.default_rng([number, at])))
+                templates.append(template if template.condition or not number else None)
+            except Unusable:
+                templates.append(None)
+    copies = (len(VARIANTS), len(VARIANTS))
+    genuine, impostor = (np.triu(np.tile(mask | mask.T, copies)) for mask in trial_masks(items))
+    return gather(samples.pipeline(), extractor, templates, (genuine, impostor), defaultdict(Pairs))
+
+
+def _observed(curve: Curve, pairs: Pairs) -> dict[str, Any]:
+    scores = curve.score(np.concatenate(pairs.impostor))
+    counts = {level: int((scores >= level).sum()) for level in (3, 4)}
+    return {
+        "impostor_pairs": len(scores),
+        **{f"fmr_at_{level}": count / len(scores) for level, count in counts.items()},
+        "holds": all(rate_bounds(count, len(scores))[0] <= 2 * 10**-level for level, count in counts.items()),
+    }

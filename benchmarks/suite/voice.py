@@ -18,7 +18,7 @@ from biomux.inference.files import find_file
 from biomux.media.audio import decode_audio
 from biomux.sdk import Audio
 from biomux_client.sources import CHUNK_SECONDS
-from biomux_plugins.voice.extractor import EMBEDDER
+from biomux_plugins.voice.network import EMBEDDER
 
 CLIPS = 60
 STREAM_MINUTES = 10

@@ -15,13 +15,19 @@ def file(
     *,
     position: str = "",
     dpi: float | None = None,
+    channel: int | None = None,
     offset_seconds: float | None = None,
 ) -> Capture:
-    """A picture, recording or template record, by its path or its bytes."""
+    """A picture, recording or template record, by its path or its bytes.
+
+    `channel` is the only one of a recording to listen to, counted from 0.
+    """
     if not isinstance(source, bytes) and Path(source).stat().st_size > MAX_MESSAGE_BYTES:
         raise SourceError(f"{source} is larger than the {MAX_MESSAGE_BYTES >> 20} MiB that a call can carry.")
     data = source if isinstance(source, bytes) else Path(source).read_bytes()
-    return Capture(trait=trait, file=data, position=position, dpi=dpi, offset_seconds=offset_seconds)
+    return Capture(
+        trait=trait, file=data, position=position, dpi=dpi, channel=channel, offset_seconds=offset_seconds
+    )
 
 
 def frame(
@@ -52,14 +58,18 @@ def audio(
     encoding: str = "linear16",
     *,
     channels: int = 1,
+    channel: int | None = None,
     trait: str = "voice",
     offset_seconds: float | None = None,
 ) -> Capture:
-    """A chunk of samples. `encoding` is "linear16", "float32", "mulaw" or "alaw"."""
+    """A chunk of samples. `encoding` is "linear16", "float32", "mulaw" or "alaw".
+
+    `channel` is the only one of the interleaved `channels` to listen to, counted from 0.
+    """
     chunk = AudioChunk(
         encoding=AudioEncoding.Value(f"AUDIO_ENCODING_{encoding.upper()}"),
         sample_rate=sample_rate,
         channels=channels,
         data=data,
     )
-    return Capture(trait=trait, audio=chunk, offset_seconds=offset_seconds)
+    return Capture(trait=trait, audio=chunk, channel=channel, offset_seconds=offset_seconds)

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x62iomux/v1/captures.proto\x12\tbiomux.v1\"\xda\x01\n\x07\x43\x61pture\x12\r\n\x05trait\x18\x01 \x01(\t\x12\x10\n\x08position\x18\x02 \x01(\t\x12\x0e\n\x04\x66ile\x18\x03 \x01(\x0cH\x00\x12!\n\x05\x66rame\x18\x04 \x01(\x0b\x32\x10.biomux.v1.FrameH\x00\x12&\n\x05\x61udio\x18\x05 \x01(\x0b\x32\x15.biomux.v1.AudioChunkH\x00\x12\x10\n\x03\x64pi\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x1b\n\x0eoffset_seconds\x18\x07 \x01(\x01H\x02\x88\x01\x01\x42\t\n\x07\x63ontentB\x06\n\x04_dpiB\x11\n\x0f_offset_seconds\"\\\n\x05\x46rame\x12\r\n\x05width\x18\x01 \x01(\r\x12\x0e\n\x06height\x18\x02 \x01(\r\x12&\n\x06layout\x18\x03 \x01(\x0e\x32\x16.biomux.v1.PixelLayout\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\x0c\"m\n\nAudioChunk\x12*\n\x08\x65ncoding\x18\x01 \x01(\x0e\x32\x18.biomux.v1.AudioEncoding\x12\x13\n\x0bsample_rate\x18\x02 \x01(\r\x12\x10\n\x08\x63hannels\x18\x03 \x01(\r\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\x0c\":\n\x03\x42ox\x12\t\n\x01x\x18\x01 \x01(\x02\x12\t\n\x01y\x18\x02 \x01(\x02\x12\r\n\x05width\x18\x03 \x01(\x02\x12\x0e\n\x06height\x18\x04 \x01(\x02\"+\n\x04Hint\x12\x13\n\x0breason_code\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"\xf9\x01\n\rCaptureReport\x12\r\n\x05trait\x18\x01 \x01(\t\x12\x10\n\x08position\x18\x02 \x01(\t\x12\x0e\n\x06usable\x18\x03 \x01(\x08\x12\x0f\n\x07quality\x18\x04 \x01(\x02\x12\x1e\n\x05hints\x18\x05 \x03(\x0b\x32\x0f.biomux.v1.Hint\x12\x1b\n\x03\x62ox\x18\x06 \x01(\x0b\x32\x0e.biomux.v1.Box\x12\x38\n\x08measures\x18\x07 \x03(\x0b\x32&.biomux.v1.CaptureReport.MeasuresEntry\x1a/\n\rMeasuresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x02:\x02\x38\x01*n\n\x0bPixelLayout\x12\x1c\n\x18PIXEL_LAYOUT_UNSPECIFIED\x10\x00\x12\x15\n\x11PIXEL_LAYOUT_GREY\x10\x01\x12\x14\n\x10PIXEL_LAYOUT_RGB\x10\x02\x12\x14\n\x10PIXEL_LAYOUT_BGR\x10\x03*\x9b\x01\n\rAudioEncoding\x12\x1e\n\x1a\x41UDIO_ENCODING_UNSPECIFIED\x10\x00\x12\x1b\n\x17\x41UDIO_ENCODING_LINEAR16\x10\x01\x12\x1a\n\x16\x41UDIO_ENCODING_FLOAT32\x10\x02\x12\x18\n\x14\x41UDIO_ENCODING_MULAW\x10\x03\x12\x17\n\x13\x41UDIO_ENCODING_ALAW\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x62iomux/v1/captures.proto\x12\tbiomux.v1\"\xfc\x01\n\x07\x43\x61pture\x12\r\n\x05trait\x18\x01 \x01(\t\x12\x10\n\x08position\x18\x02 \x01(\t\x12\x0e\n\x04\x66ile\x18\x03 \x01(\x0cH\x00\x12!\n\x05\x66rame\x18\x04 \x01(\x0b\x32\x10.biomux.v1.FrameH\x00\x12&\n\x05\x61udio\x18\x05 \x01(\x0b\x32\x15.biomux.v1.AudioChunkH\x00\x12\x10\n\x03\x64pi\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x1b\n\x0eoffset_seconds\x18\x07 \x01(\x01H\x02\x88\x01\x01\x12\x14\n\x07\x63hannel\x18\x08 \x01(\rH\x03\x88\x01\x01\x42\t\n\x07\x63ontentB\x06\n\x04_dpiB\x11\n\x0f_offset_secondsB\n\n\x08_channel\"\\\n\x05\x46rame\x12\r\n\x05width\x18\x01 \x01(\r\x12\x0e\n\x06height\x18\x02 \x01(\r\x12&\n\x06layout\x18\x03 \x01(\x0e\x32\x16.biomux.v1.PixelLayout\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\x0c\"m\n\nAudioChunk\x12*\n\x08\x65ncoding\x18\x01 \x01(\x0e\x32\x18.biomux.v1.AudioEncoding\x12\x13\n\x0bsample_rate\x18\x02 \x01(\r\x12\x10\n\x08\x63hannels\x18\x03 \x01(\r\x12\x0c\n\x04\x64\x61ta\x18\x04 \x01(\x0c\":\n\x03\x42ox\x12\t\n\x01x\x18\x01 \x01(\x02\x12\t\n\x01y\x18\x02 \x01(\x02\x12\r\n\x05width\x18\x03 \x01(\x02\x12\x0e\n\x06height\x18\x04 \x01(\x02\"+\n\x04Hint\x12\x13\n\x0breason_code\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\"\xf9\x01\n\rCaptureReport\x12\r\n\x05trait\x18\x01 \x01(\t\x12\x10\n\x08position\x18\x02 \x01(\t\x12\x0e\n\x06usable\x18\x03 \x01(\x08\x12\x0f\n\x07quality\x18\x04 \x01(\x02\x12\x1e\n\x05hints\x18\x05 \x03(\x0b\x32\x0f.biomux.v1.Hint\x12\x1b\n\x03\x62ox\x18\x06 \x01(\x0b\x32\x0e.biomux.v1.Box\x12\x38\n\x08measures\x18\x07 \x03(\x0b\x32&.biomux.v1.CaptureReport.MeasuresEntry\x1a/\n\rMeasuresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x02:\x02\x38\x01*n\n\x0bPixelLayout\x12\x1c\n\x18PIXEL_LAYOUT_UNSPECIFIED\x10\x00\x12\x15\n\x11PIXEL_LAYOUT_GREY\x10\x01\x12\x14\n\x10PIXEL_LAYOUT_RGB\x10\x02\x12\x14\n\x10PIXEL_LAYOUT_BGR\x10\x03*\x9b\x01\n\rAudioEncoding\x12\x1e\n\x1a\x41UDIO_ENCODING_UNSPECIFIED\x10\x00\x12\x1b\n\x17\x41UDIO_ENCODING_LINEAR16\x10\x01\x12\x1a\n\x16\x41UDIO_ENCODING_FLOAT32\x10\x02\x12\x18\n\x14\x41UDIO_ENCODING_MULAW\x10\x03\x12\x17\n\x13\x41UDIO_ENCODING_ALAW\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,22 +33,22 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_CAPTUREREPORT_MEASURESENTRY']._loaded_options = None
   _globals['_CAPTUREREPORT_MEASURESENTRY']._serialized_options = b'8\001'
-  _globals['_PIXELLAYOUT']._serialized_start=822
-  _globals['_PIXELLAYOUT']._serialized_end=932
-  _globals['_AUDIOENCODING']._serialized_start=935
-  _globals['_AUDIOENCODING']._serialized_end=1090
+  _globals['_PIXELLAYOUT']._serialized_start=856
+  _globals['_PIXELLAYOUT']._serialized_end=966
+  _globals['_AUDIOENCODING']._serialized_start=969
+  _globals['_AUDIOENCODING']._serialized_end=1124
   _globals['_CAPTURE']._serialized_start=40
-  _globals['_CAPTURE']._serialized_end=258
-  _globals['_FRAME']._serialized_start=260
-  _globals['_FRAME']._serialized_end=352
-  _globals['_AUDIOCHUNK']._serialized_start=354
-  _globals['_AUDIOCHUNK']._serialized_end=463
-  _globals['_BOX']._serialized_start=465
-  _globals['_BOX']._serialized_end=523
-  _globals['_HINT']._serialized_start=525
-  _globals['_HINT']._serialized_end=568
-  _globals['_CAPTUREREPORT']._serialized_start=571
-  _globals['_CAPTUREREPORT']._serialized_end=820
-  _globals['_CAPTUREREPORT_MEASURESENTRY']._serialized_start=773
-  _globals['_CAPTUREREPORT_MEASURESENTRY']._serialized_end=820
+  _globals['_CAPTURE']._serialized_end=292
+  _globals['_FRAME']._serialized_start=294
+  _globals['_FRAME']._serialized_end=386
+  _globals['_AUDIOCHUNK']._serialized_start=388
+  _globals['_AUDIOCHUNK']._serialized_end=497
+  _globals['_BOX']._serialized_start=499
+  _globals['_BOX']._serialized_end=557
+  _globals['_HINT']._serialized_start=559
+  _globals['_HINT']._serialized_end=602
+  _globals['_CAPTUREREPORT']._serialized_start=605
+  _globals['_CAPTUREREPORT']._serialized_end=854
+  _globals['_CAPTUREREPORT_MEASURESENTRY']._serialized_start=807
+  _globals['_CAPTUREREPORT_MEASURESENTRY']._serialized_end=854
 # @@protoc_insertion_point(module_scope)

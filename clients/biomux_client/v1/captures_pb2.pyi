@@ -92,6 +92,7 @@ class Capture(_message.Message):
     AUDIO_FIELD_NUMBER: _builtins.int
     DPI_FIELD_NUMBER: _builtins.int
     OFFSET_SECONDS_FIELD_NUMBER: _builtins.int
+    CHANNEL_FIELD_NUMBER: _builtins.int
     trait: _builtins.str
     """Required: "face", "voice", "fingerprint", "iris", "palmprint", "finger_vein", "finger_knuckle",
     or a plugin's trait.
@@ -106,6 +107,10 @@ class Capture(_message.Message):
     """The scan's resolution, where it is known."""
     offset_seconds: _builtins.float
     """In a stream, the time of capture in seconds from any fixed start. Defaults to the time of arrival."""
+    channel: _builtins.int
+    """The only channel of a recording or audio chunk to listen to, counted from 0 (left), and the same in every
+    chunk of a call. Defaults to all of them. Pictures ignore it.
+    """
     @_builtins.property
     def frame(self) -> Global___Frame:
         """Uncompressed pixels."""
@@ -124,17 +129,22 @@ class Capture(_message.Message):
         audio: Global___AudioChunk | None = ...,
         dpi: _builtins.float | None = ...,
         offset_seconds: _builtins.float | None = ...,
+        channel: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_dpi", b"_dpi", "_offset_seconds", b"_offset_seconds", "audio", b"audio", "content", b"content", "dpi", b"dpi", "file", b"file", "frame", b"frame", "offset_seconds", b"offset_seconds"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_channel", b"_channel", "_dpi", b"_dpi", "_offset_seconds", b"_offset_seconds", "audio", b"audio", "channel", b"channel", "content", b"content", "dpi", b"dpi", "file", b"file", "frame", b"frame", "offset_seconds", b"offset_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_dpi", b"_dpi", "_offset_seconds", b"_offset_seconds", "audio", b"audio", "content", b"content", "dpi", b"dpi", "file", b"file", "frame", b"frame", "offset_seconds", b"offset_seconds", "position", b"position", "trait", b"trait"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_channel", b"_channel", "_dpi", b"_dpi", "_offset_seconds", b"_offset_seconds", "audio", b"audio", "channel", b"channel", "content", b"content", "dpi", b"dpi", "file", b"file", "frame", b"frame", "offset_seconds", b"offset_seconds", "position", b"position", "trait", b"trait"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__channel: _TypeAlias = _typing.Literal["channel"]  # noqa: Y015
+    _WhichOneofArgType__channel: _TypeAlias = _typing.Literal["_channel", b"_channel"]  # noqa: Y015
     _WhichOneofReturnType__dpi: _TypeAlias = _typing.Literal["dpi"]  # noqa: Y015
     _WhichOneofArgType__dpi: _TypeAlias = _typing.Literal["_dpi", b"_dpi"]  # noqa: Y015
     _WhichOneofReturnType__offset_seconds: _TypeAlias = _typing.Literal["offset_seconds"]  # noqa: Y015
     _WhichOneofArgType__offset_seconds: _TypeAlias = _typing.Literal["_offset_seconds", b"_offset_seconds"]  # noqa: Y015
     _WhichOneofReturnType_content: _TypeAlias = _typing.Literal["file", "frame", "audio"]  # noqa: Y015
     _WhichOneofArgType_content: _TypeAlias = _typing.Literal["content", b"content"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__channel) -> _WhichOneofReturnType__channel | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__dpi) -> _WhichOneofReturnType__dpi | None: ...
     @_typing.overload

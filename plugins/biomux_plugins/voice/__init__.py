@@ -1,7 +1,8 @@
 """Speaker recognition."""
 
 from biomux.sdk import ModelSpec, hookimpl
-from biomux_plugins.voice.extractor import EMBEDDER, VoiceExtractor
+from biomux_plugins.voice.extractor import VoiceExtractor
+from biomux_plugins.voice.network import EMBEDDER
 
 
 @hookimpl

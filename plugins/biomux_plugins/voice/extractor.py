@@ -1,72 +1,111 @@
 """From audio to a speaker embedding."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from importlib.resources import files
 
 import numpy as np
 
-from biomux.sdk import (
-    Audio,
-    Extractor,
-    Hint,
-    Models,
-    ModelSpec,
-    Template,
-    Unusable,
-    curves_from_json,
-    show,
-    unit,
-)
-from biomux_plugins.voice.filterbanks import filterbanks
-from biomux_plugins.voice.speech import find_speech
-
-EMBEDDER = ModelSpec(
-    "voice_embedder",
-    "3dspeaker_speech_campplus_sv_zh_en_16k-common_advanced.onnx",
-    "csukuangfj/speaker-embedding-models",
-    "aa3cfc16963a10586a9393f5035d6d6b57e98d358b347f80c2a30bf4f00ceba2",
-    alternatives=("campplus.onnx",),
-)
-CALIBRATED_EXPORTS = (EMBEDDER.sha256, "b17004c51d1a87b17d08b1b4fe8027ff6827842b6e894925b96cdcb0d5b7ddc7")
-"""Two exports of the checkpoint that the curves were fitted on."""
+from biomux.sdk import Array, Audio, Extractor, Hint, Models, Template, Unusable, curves_from_json, show
+from biomux_plugins.voice.crowds import Crowds
+from biomux_plugins.voice.filterbanks import FRAMES_A_SECOND, filterbanks
+from biomux_plugins.voice.network import CALIBRATED_EXPORTS, EMBEDDER, embedding
+from biomux_plugins.voice.pooling import pooled
+from biomux_plugins.voice.speech import MARGIN_FRAMES, NO_SPEECH, Speech, find_speech
+from biomux_plugins.voice.turns import likeliest_turn
 
 MIN_SECONDS, SHORT_SECONDS, FULL_SECONDS = 0.6, 1.8, 3.2
 NOISY_DB, CLEAR_DB = 15.0, 30.0
+NARROWBAND_DB, WIDEBAND_DB = -36.0, -27.0
+"""One microphone's speakers seldom lie on both sides of the gap, where they would pass for two channels'."""
+CLIPPED_SHARE, MAX_CLIPPED_SHARE = 0.02, 0.25
+MIN_SPEECH_ODDS = 0.5
+"""Log odds. Clean and telephone speech is above 2, and nearly all other sound below -1."""
+MIN_TURN_CONTRAST = 1.9
+"""Nine changes of speaker in ten reach it. It spares most single speakers two more runs of the network."""
+SAME_SPEAKER_SIMILARITY = 0.25
 SPEAK_MORE = Hint("TOO_SHORT", "Keep speaking.")
 NOISY = Hint("NOISY", "Speak closer to the microphone, or somewhere quieter.")
+CLIPPED = Hint("CLIPPED", "The sound is clipping. Lower the microphone's gain, or speak from farther away.")
 
 
 class VoiceExtractor(Extractor[Audio]):
     trait = "voice"
     medium = Audio
     replayable = True
+    pool_size = 256
 
     def __init__(self, models: Models) -> None:
         self._embedder = models.get(EMBEDDER.name)
         self.space = f"voice/kaldi-fbank/1/{self._embedder.digest[:12]}"
-        provisional = self._embedder.digest not in CALIBRATED_EXPORTS
-        fitted = curves_from_json(files(__package__).joinpath("curves.json").read_text())
-        self.curves = {name: replace(curve, provisional=provisional) for name, curve in fitted.items()}
+        self._measured = self._embedder.digest in CALIBRATED_EXPORTS
+        """Nothing that was fitted holds for another network."""
+        folder = files(__package__)
+        self.curves = curves_from_json((folder / "curves.json").read_text()) if self._measured else {}
+        with (folder / "fitted.npz").open("rb") as file, np.load(file) as fitted:
+            self.crowds, self._speech_check = Crowds(fitted["centres"]), fitted["speech_check"]
+
+    def split(self, capture: Audio) -> Sequence[Audio]:
+        if not self._measured:
+            return [capture]
+        try:
+            energies = filterbanks(capture)
+            turn = likeliest_turn(energies, find_speech(energies).spoken)
+            if not turn or turn.contrast < MIN_TURN_CONTRAST:
+                return [capture]
+            start, stop = (frame * capture.rate // FRAMES_A_SECOND for frame in (turn.start, turn.stop))
+            before, during, after = np.split(capture.samples, [start, stop])
+            parts = [Audio(during, capture.rate), Audio(np.append(before, after), capture.rate)]
+            keys = [embedding(self._embedder, find_speech(filterbanks(part)).frames) for part in parts]
+        except Unusable:
+            return [capture]
+        if self.compare(Template(keys[0], 1), [Template(keys[1], 1)])[0] >= SAME_SPEAKER_SIMILARITY:
+            return [capture]
+        return parts[::-1] if len(before) > len(after) else parts
 
     def extract(self, capture: Audio) -> Template:
         energies = filterbanks(capture)
         show("filterbanks", energies.T[::-1])
         speech = find_speech(energies)
         show("speech", speech.frames.T[::-1])
+        if len(speech.frames) < MARGIN_FRAMES:  # too few for the network
+            raise Unusable(*SPEAK_MORE)
+        key = embedding(self._embedder, speech.frames)
+        if self._measured and np.append(key, 1) @ self._speech_check < MIN_SPEECH_ODDS:
+            raise Unusable(*NO_SPEECH)
         if speech.seconds < MIN_SECONDS:
             raise Unusable(*SPEAK_MORE)
+        if (clipped := _clipped_share(capture.samples)) > MAX_CLIPPED_SHARE:
+            raise Unusable(*CLIPPED)
         short, noisy = speech.seconds < SHORT_SECONDS, speech.above_noise_db < NOISY_DB
         marks = [
             speech.seconds / FULL_SECONDS,
             speech.above_noise_db / CLEAR_DB,
-            0.7 if speech.narrowband else 1,
+            0.7 if speech.treble_db < NARROWBAND_DB else 1,
+            1 - clipped,
         ]
-        # Strangers sound more alike over the same poor channel, and less alike the less they say.
-        channel = "narrowband" if speech.narrowband else "noisy" if noisy else ""
         return Template(
-            unit(self._embedder((speech.frames - speech.frames.mean(axis=0))[None])[0]),
+            key,
             float(np.minimum(marks, 1).prod()),
-            condition=channel or ("short" if short else ""),
-            hints=(SPEAK_MORE,) * short + (NOISY,) * noisy,
+            condition=_condition(speech),
+            hints=(SPEAK_MORE,) * short + (NOISY,) * noisy + (CLIPPED,) * (clipped > CLIPPED_SHARE),
             measures={"speech_seconds": speech.seconds, "above_noise_db": speech.above_noise_db},
         )
+
+    def compare(self, probe: Template, references: Sequence[Template]) -> Array:
+        if not self._measured:
+            return super().compare(probe, references)
+        return self.crowds.similarities(probe, references)
+
+    def merge(self, templates: Sequence[Template], weights: Array) -> Template | None:
+        return pooled(templates, weights) if self._measured else None
+
+
+def _condition(speech: Speech) -> str:
+    if speech.treble_db < WIDEBAND_DB:
+        return "narrowband" if speech.treble_db < NARROWBAND_DB else "muffled"
+    return "noisy" if speech.above_noise_db < NOISY_DB else "short" if speech.seconds < SHORT_SECONDS else ""
+
+
+def _clipped_share(samples: Array) -> float:
+    lowest, highest = samples.min(), samples.max()
+    return float(np.mean(np.abs(2 * samples - lowest - highest) > 0.95 * (highest - lowest)))

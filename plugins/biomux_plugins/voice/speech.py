@@ -6,7 +6,7 @@ import numpy as np
 from scipy.fft import dct
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
-from biomux.sdk import Array, Unusable
+from biomux.sdk import Array, Hint, Unusable
 from biomux_plugins.voice.filterbanks import FRAMES_A_SECOND
 
 SPEECH_BINS = slice(4, 56)  # 140 Hz to 3.3 kHz, which every telephone carries
@@ -15,22 +15,25 @@ SILENCE_DB = -25.0  # speech a few steps above 16-bit rounding
 MIN_SWING_DB = 4.0
 MIN_SHAPE_CHANGE = 2.3  # bursts of noise reach 1.4, speech in loud noise 3
 MIN_BUSY_BINS = 10  # a tone fills about 5
-NARROWBAND_DB = -30.0  # wideband speech is above -27, and speech that was cut off is below -33
 MARGIN_FRAMES = 25
+NO_SPEECH = Hint("NO_SPEECH", "No speech was heard. Say a sentence.")
 
 
 @dataclass(frozen=True, eq=False)
 class Speech:
     frames: Array
     """The filterbanks of the speech and of the short pauses within it."""
+    spoken: Array
+    """For each frame of the recording, whether it stands out from the background."""
     seconds: float
     above_noise_db: float
-    narrowband: bool
+    treble_db: float
+    """The power above 6 kHz, over that in the telephone's band."""
 
 
 def find_speech(filterbanks: Array) -> Speech:
     """Speech is loud against the background, spreads over many bands, and keeps changing its shape."""
-    no_speech = Unusable("NO_SPEECH", "No speech was heard. Say a sentence.")
+    no_speech = Unusable(*NO_SPEECH)
     if not len(filterbanks):
         raise no_speech
     power = np.exp(filterbanks.astype(np.float64))
@@ -48,7 +51,8 @@ def find_speech(filterbanks: Array) -> Speech:
     spectrum = power[spoken].mean(axis=0)
     return Speech(
         filterbanks[maximum_filter1d(spoken, 2 * MARGIN_FRAMES + 1)],
+        spoken,
         float(spoken.sum() / FRAMES_A_SECOND),
         float(peak - floor),
-        bool(10 * np.log10(spectrum[HIGH_BINS].mean() / spectrum[SPEECH_BINS].mean()) < NARROWBAND_DB),
+        float(10 * np.log10(spectrum[HIGH_BINS].mean() / spectrum[SPEECH_BINS].mean())),
     )

@@ -40,7 +40,10 @@ def check_count(captures: Any, field: str = "captures") -> None:
 
 def to_capture(message: captures_pb2.Capture) -> Capture:
     return Capture(
-        message.trait, _content(message), message.position, **given(message, "dpi", "offset_seconds")
+        message.trait,
+        _content(message),
+        message.position,
+        **given(message, "dpi", "offset_seconds", "channel"),
     )
 
 

@@ -49,7 +49,9 @@ class Recognition:
         )
         self._sampler = FrameSampler() if sampled else None
         self._detector = Detector(self._pipeline)
-        self._tracker = Tracker(self._pipeline, tracking=bool(streaming), each_face=each_face)
+        self._tracker = Tracker(
+            self._pipeline, tracking=bool(streaming), each_face=each_face, one_answer=not self._per_track
+        )
         self._liveness = LivenessPolicy(
             self._pipeline.gallery.policy, require_blink=bool(streaming and streaming.require_blink)
         )

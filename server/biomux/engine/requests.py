@@ -19,6 +19,7 @@ class Capture:
     position: str = ""
     dpi: float | None = None
     offset_seconds: float | None = None
+    channel: int | None = None
 
     def __post_init__(self) -> None:
         require(self.dpi is None or 50 <= self.dpi <= 10_000, "dpi must be 50 to 10,000")

@@ -63,6 +63,8 @@ class Audio:
 
     samples: NDArray[np.float32]
     rate: int
+    channels: NDArray[np.float32] | None = None
+    """Channels x samples, where `samples` is a mix of several. An extractor gets audio without them."""
 
     @property
     def seconds(self) -> float:

@@ -50,6 +50,8 @@ class Extractor(Matcher, ABC, Generic[CaptureT]):
     medium: ClassVar[type[Image] | type[Audio]] = Image
     window_seconds: ClassVar[float] = 4.0
     """Long audio is cut into pieces of about this length."""
+    pool_size: ClassVar[int] = 5
+    """How many of one person's frames or windows, the best, a call keeps."""
     record_formats: ClassVar[tuple[str, ...]] = ()
     """The standard formats that `write_record` knows."""
 
@@ -61,7 +63,10 @@ class Extractor(Matcher, ABC, Generic[CaptureT]):
         """The template of one capture from `split`. Raises `Unusable` rather than return a hollow one."""
 
     def split(self, capture: CaptureT) -> Sequence[CaptureT]:
-        """The capture once for each person in it, the most prominent first, each with its `region`."""
+        """The capture once for each person in it, the most prominent first, each with its `region`.
+
+        For a window of audio, each speaker's part of it.
+        """
         return [capture]
 
     def read_record(self, data: bytes) -> Template | None:

@@ -1,8 +1,6 @@
 """Speaker recognition through the client."""
 
-import io
 import itertools
-import wave
 
 import numpy as np
 import pytest
@@ -12,20 +10,13 @@ from benchmarks.degrading import mulaw_bytes
 from biomux.media.audio import decode_audio
 from biomux_client import Interim, captures
 from tests.harness import decisions, outcome, refused, voice
+from tests.plugins.voice.sounds import wav
 
 pytestmark = pytest.mark.usefixtures("models")
 
 
 def heard(person, take=0):
     return decode_audio(voice(person, take).file)
-
-
-def wav(samples, rate, channels=1):
-    file = io.BytesIO()
-    with wave.open(file, "wb") as writer:
-        writer.setparams((channels, 2, rate, 0, "NONE", ""))
-        writer.writeframes((np.repeat(samples, channels).clip(-1, 1) * 32767).astype("<i2").tobytes())
-    return captures.file("voice", file.getvalue())
 
 
 def at_rate(person, take, rate):
@@ -65,7 +56,7 @@ def test_chunks_equal_the_file_and_stereo_equals_mono(client):
     samples = heard(1, -1).samples
     forms = [
         chunks(samples.tobytes(), 16000, "float32", 6400),
-        [wav(samples, 16000, channels=2)],
+        [wav(np.column_stack([samples, samples]))],
         [voice(1, -1)],
     ]
     scores = [client.compare([voice(1)], form).score for form in forms]
@@ -76,12 +67,12 @@ def test_telephone_chunks_have_their_own_curve(client, gallery):
     client.enroll("caller", captures.audio(mulaw_bytes(heard(2)), 8000, "mulaw"), gallery=gallery)
     call = chunks(mulaw_bytes(heard(2, 1)), 8000, "mulaw", 160)
     *_, decision = client.stream_verify("caller", call, gallery=gallery, every_frame=True)
-    assert (outcome(decision), decision.calibration.name) == ("MATCH caller", "voice-campplus-1:narrowband")
+    assert (outcome(decision), decision.calibration.name) == ("MATCH caller", "voice-campplus-2:narrowband")
 
 
 def test_short_speech_is_calibrated_as_short(client):
     decision = client.compare([voice(0)], [wav(heard(0, 1).samples[8000:32000], 16000)])
-    assert decision.calibration.name == "voice-campplus-1:+short"
+    assert decision.calibration.name == "voice-campplus-2:+short"
     assert [hint.reason_code for hint in decision.captures[1].hints] == ["TOO_SHORT"]
 
 

@@ -24,6 +24,11 @@ def capture_options() -> Callable[[F], F]:
             "--capture", multiple=True, metavar="TRAIT=[POSITION=]FILE", help="For a plugin's trait."
         ),
         dpi_option,
+        click.option(
+            "--channel",
+            type=click.IntRange(0, 255),
+            help="The only audio channel to listen to; 0 is the left.",
+        ),
     )
 
 
@@ -33,6 +38,7 @@ class CaptureFile:
     path: Path
     position: str = ""
     dpi: float | None = None
+    channel: int | None = None
 
     @property
     def is_film(self) -> bool:
@@ -41,7 +47,9 @@ class CaptureFile:
 
     def captures(self) -> Iterator[Capture]:
         if not self.is_film:
-            yield captures.file(self.trait, self.path, position=self.position, dpi=self.dpi)
+            yield captures.file(
+                self.trait, self.path, position=self.position, dpi=self.dpi, channel=self.channel
+            )
             return
         from biomux_client.sources import recording
 
@@ -53,12 +61,12 @@ class CaptureFile:
 def take_capture_files(arguments: dict[str, Any]) -> list[CaptureFile]:
     """Removes the options of `capture_options` from a command's arguments. Films come last."""
     dpi, named = arguments.pop("dpi"), [(trait, text) for trait in TRAITS for text in arguments.pop(trait)]
-    files = []
+    channel, files = arguments.pop("channel"), []
     for trait, text in named + [text.partition("=")[::2] for text in arguments.pop("capture")]:
         position, path = ("", text) if "=" not in text or Path(text).exists() else text.split("=", 1)
         if not (found := Path(path).expanduser()).exists() or found.is_dir():
             raise click.UsageError(f"There is no file {path!r}.")
-        files.append(CaptureFile(trait_name(trait), found, position, dpi))
+        files.append(CaptureFile(trait_name(trait), found, position, dpi, channel))
     if not files:
         raise click.UsageError("Name at least one capture, such as --face picture.jpg.")
     return sorted(files, key=lambda file: file.is_film)

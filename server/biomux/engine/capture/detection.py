@@ -10,6 +10,7 @@ from biomux.engine.plugins.pipeline import Pipeline
 from biomux.engine.requests import Capture
 from biomux.errors import InvalidRequest, Unusable
 from biomux.media.audio import decode_audio
+from biomux.media.channels import chosen
 from biomux.media.images import decode_image
 from biomux.sdk import Audio, Extractor, Image, Slot, Template
 from biomux.telemetry.metrics import timed
@@ -61,10 +62,12 @@ class Detector:
                 windower = self._windowers.setdefault(
                     slot, AudioWindower(content.rate, extractor.window_seconds)
                 )
-                return Detections(slot, windows=windower.add(content), windower=windower)
+                return Detections(
+                    slot, windows=windower.add(chosen(content, capture.channel)), windower=windower
+                )
             if isinstance(content, Image):
                 return _in_picture(slot, extractor, replace(content, dpi=capture.dpi or content.dpi))
-            return _in_file(slot, extractor, content, capture.dpi)
+            return _in_file(slot, extractor, content, capture)
         except Unusable as refusal:
             return Detections(slot, refusal=refusal)
 
@@ -80,14 +83,15 @@ class Detector:
         self._windowers.clear()
 
 
-def _in_file(slot: Slot, extractor: Extractor[Any], file: bytes, dpi: float | None) -> Detections:
+def _in_file(slot: Slot, extractor: Extractor[Any], file: bytes, capture: Capture) -> Detections:
     with guarded(slot.trait):
         if record := extractor.read_record(file):
             return Detections(slot, record=checked(record))
     with timed("decode"):
-        decoded = decode_audio(file) if extractor.medium is Audio else decode_image(file, dpi)
+        decoded = decode_audio(file) if extractor.medium is Audio else decode_image(file, capture.dpi)
     if isinstance(decoded, Image):
         return _in_picture(slot, extractor, decoded)
+    decoded = chosen(decoded, capture.channel)
     windower = AudioWindower(decoded.rate, extractor.window_seconds)
     windows = [*windower.add(decoded), windower.open_window(final=True) or decoded]
     return Detections(slot, windows=windows, windower=windower, whole_recording=True)

@@ -9,6 +9,7 @@ from biomux.engine.plugins.isolation import guarded
 from biomux.engine.plugins.pipeline import Pipeline
 from biomux.engine.results import CaptureReport
 from biomux.errors import Unusable
+from biomux.media.channels import sides
 from biomux.sdk import Audio, Box, Hint, Image, Slot, Template
 from biomux.telemetry.metrics import UNUSABLE_CAPTURES, timed
 
@@ -29,16 +30,24 @@ def observe(pipeline: Pipeline, detections: Detections, *, check_liveness: bool 
         return [_extract(pipeline, slot, person, check_liveness) for person in detections.people]
     heard = []
     for window in detections.windows:
-        observation = _extract(pipeline, slot, window, check_liveness)
-        measures = detections.windower.add_up(observation.report.measures, draft=detections.draft)
-        heard.append(
-            replace(
-                observation, draft=detections.draft, report=replace(observation.report, measures=measures)
-            )
+        turns = [_extract(pipeline, slot, turn, check_liveness) for turn in _turns(pipeline, slot, window)]
+        turns = [turn for turn in turns if turn.template] or turns[:1]  # a call's other side may be silent
+        measures = detections.windower.add_up(
+            [turn.report.measures for turn in turns], draft=detections.draft
         )
+        heard += [
+            replace(turn, draft=detections.draft, report=replace(turn.report, measures=own))
+            for turn, own in zip(turns, measures, strict=True)
+        ]
     if detections.whole_recording:  # a pause in it is no fault
         return [observation for observation in heard if observation.template] or heard[-1:]
     return heard
+
+
+def _turns(pipeline: Pipeline, slot: Slot, window: Audio) -> list[Audio]:
+    """Each speaker's part of a window, by channel and then by time."""
+    with timed(f"find:{slot.trait}"), guarded(slot.trait):
+        return [turn for side in sides(window) for turn in pipeline.extractor(slot).split(side) or [side]]
 
 
 def _extract(pipeline: Pipeline, slot: Slot, capture: Image | Audio, check_liveness: bool) -> Observation:

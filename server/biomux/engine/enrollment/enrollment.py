@@ -7,6 +7,7 @@ from biomux.engine.capture.detection import Detections, Detector
 from biomux.engine.capture.extraction import observe
 from biomux.engine.capture.observation import NOTHING_SENT, Observation, reports
 from biomux.engine.enrollment.consistency import disagreement
+from biomux.engine.enrollment.recording import Recording
 from biomux.engine.plugins.pipeline import Pipeline, TemplateSet
 from biomux.engine.requests import Capture
 from biomux.engine.results import CaptureReport, EnrollOutcome, EnrollResult, Interim
@@ -15,7 +16,7 @@ from biomux.errors import Unusable
 from biomux.evidence.thresholds import AGREEMENT_SCORE
 from biomux.sdk import Audio, Slot, Template
 
-KEPT_WINDOWS = 3
+KEPT_AUDIO_TEMPLATES = 3
 KEPT_FRAMES = 1
 """Frames of one stream are too alike to add anything, and every template raises the subject's threshold."""
 
@@ -33,6 +34,8 @@ class Enrollment:
         self._streaming = streaming
         self._detector = Detector(pipeline)
         self._kept: dict[Slot, list[Template]] = {}
+        self._recordings: dict[Slot, Recording] = {}
+        """Those that may still go on."""
         self._reports: list[CaptureReport] = []
         self._latest: dict[Slot, CaptureReport] = {}
         self._refusal: Unusable | None = None
@@ -40,6 +43,8 @@ class Enrollment:
     def feed(self, capture: Capture) -> None:
         observations = observe(self._pipeline, _dominant(self._detector.detect(capture)))
         self._take(observations)
+        if not isinstance(capture.content, Audio):
+            self._end_recording(capture.slot)
         if not self._streaming and not isinstance(capture.content, Audio) and not observations[-1].template:
             self._refusal = self._refusal or _refusal(observations[-1].report)
 
@@ -47,44 +52,53 @@ class Enrollment:
         """An enrollment has no window: it ends when the sender closes."""
 
     def look(self) -> list[Interim]:
-        fresh, self._reports = (
-            self._reports + [draft.report for draft in self._drafts(final=False)],
-            [],
-        )
+        drafts = [observe(self._pipeline, found)[-1].report for found in self._detector.drafts(final=False)]
+        fresh, self._reports = self._reports + drafts, []
         return [Interim(fresh)] if fresh else []
 
     def finish(self) -> list[EnrollResult]:
-        for observation in self._drafts(final=True):
-            self._take([observation])
+        for found in self._detector.drafts(final=True):
+            self._take(observe(self._pipeline, found))
+        for slot in list(self._recordings):
+            self._end_recording(slot)
         try:
             result = self._store(self._template_sets())
         except Unusable as refusal:
             result = EnrollResult(EnrollOutcome.UNUSABLE, refusal.reason, refusal.message)
         return [replace(result, captures=list(self._latest.values()) if self._streaming else self._reports)]
 
-    def _drafts(self, *, final: bool) -> list[Observation]:
-        return [
-            each for found in self._detector.drafts(final=final) for each in observe(self._pipeline, found)
-        ]
-
     def _take(self, observations: Sequence[Observation]) -> None:
         self._reports += reports(observations)
         for observation in observations:
-            kept = self._kept.setdefault(observation.slot, [])
-            if observation.template or not kept:
-                self._latest[observation.slot] = observation.report
-            if not observation.template:
+            slot, template = observation.slot, observation.template
+            kept = self._kept.setdefault(slot, [])
+            if template or not (kept or slot in self._recordings):
+                self._latest[slot] = observation.report
+            if not template:
                 continue
-            extractor = self._pipeline.extractor(observation.slot)
-            most = KEPT_WINDOWS if extractor.medium is Audio else KEPT_FRAMES if self._streaming else None
-            if (
-                most and kept and self._pipeline.compares_alone(extractor)
-            ):  # checked now, as it may not be among those kept
-                agrees = self._pipeline.scores(extractor, observation.template, kept).max() >= AGREEMENT_SCORE
-                self._refusal = self._refusal or (None if agrees else disagreement(extractor.trait))
-            kept.append(observation.template)
-            if most:
-                kept[:] = sorted(kept, key=lambda template: -template.quality)[:most]
+            if (extractor := self._pipeline.extractor(slot)).medium is Audio:
+                self._recordings.setdefault(slot, Recording(self._pipeline, extractor)).add(template)
+            else:
+                self._keep(slot, template, KEPT_FRAMES if self._streaming else None)
+
+    def _end_recording(self, slot: Slot) -> None:
+        if not (recording := self._recordings.pop(slot, None)):
+            return
+        try:
+            for template in recording.templates():
+                self._keep(slot, template, KEPT_AUDIO_TEMPLATES)
+        except Unusable as refusal:
+            self._refusal = self._refusal or refusal
+
+    def _keep(self, slot: Slot, template: Template, most: int | None) -> None:
+        extractor, kept = self._pipeline.extractor(slot), self._kept[slot]
+        # Checked now, as it may not be among those kept.
+        if most and kept and self._pipeline.compares_alone(extractor):
+            agrees = self._pipeline.scores(extractor, template, kept).max() >= AGREEMENT_SCORE
+            self._refusal = self._refusal or (None if agrees else disagreement(extractor.trait))
+        kept.append(template)
+        if most:
+            kept[:] = sorted(kept, key=lambda each: -each.quality)[:most]
 
     def _template_sets(self) -> list[TemplateSet]:
         if self._refusal:

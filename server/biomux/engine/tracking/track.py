@@ -9,7 +9,6 @@ from biomux.engine.results import CaptureReport
 from biomux.evidence.blinks import BLINK_FRAMES, has_blink
 from biomux.sdk import EYE_ASPECT_RATIO, Box, Hint, Slot, Template
 
-POOL_SIZE = 5
 RECENCY_BONUS = 0.02
 """In quality, for each later place in the pool, so that the pool keeps turning over."""
 REMEMBERED_CAPTURES = 64
@@ -18,8 +17,9 @@ REMEMBERED_CAPTURES = 64
 class TemplatePool:
     """The best templates of one trait and position, all from one person."""
 
-    def __init__(self, slot: Slot) -> None:
+    def __init__(self, slot: Slot, size: int) -> None:
         self.slot = slot
+        self._size = size
         self.liveness_odds = 0.0
         self.liveness_checks = 0
         self.unjudged_captures = 0
@@ -54,7 +54,7 @@ class TemplatePool:
         elif not repeat or self._draft:
             self._draft = []
             self._kept.append(template)
-            if len(self._kept) > POOL_SIZE:
+            if len(self._kept) > self._size:
                 del self._kept[
                     min(range(len(self._kept)), key=lambda at: self._kept[at].quality + RECENCY_BONUS * at)
                 ]

@@ -7,10 +7,11 @@ import numpy as np
 
 from biomux.engine.capture.detection import Detections
 from biomux.engine.capture.observation import Observation
+from biomux.engine.capture.speakers import MAX_SPEAKERS, amount_heard, speaker_of
 from biomux.engine.plugins.pipeline import Pipeline
 from biomux.engine.tracking.track import TemplatePool, Track
 from biomux.evidence.thresholds import AGREEMENT_SCORE
-from biomux.sdk import Box
+from biomux.sdk import Audio, Box
 
 SAME_FACE_SCORE = 3.0
 """Frames of one track score far above this, so they can be held to more than other captures."""
@@ -25,9 +26,12 @@ WALKING_WIDTHS_PER_SECOND = 6.0
 
 
 class Tracker:
-    """`tracking` follows people as they come and go. Without it, all captures are one person's claim."""
+    """`tracking` follows people as they come and go. Without it, all captures are one person's claim.
 
-    def __init__(self, pipeline: Pipeline, *, tracking: bool, each_face: bool) -> None:
+    `one_answer` keeps the speakers of a call in one track, with a pool each, so that all are tried.
+    """
+
+    def __init__(self, pipeline: Pipeline, *, tracking: bool, each_face: bool, one_answer: bool) -> None:
         self.now = 0.0
         self.tracks: list[Track] = []
         self.current: Track | None = None
@@ -35,6 +39,7 @@ class Tracker:
         self._pipeline = pipeline
         self._tracking = tracking or each_face
         self._each_face = each_face
+        self._one_answer = one_answer
 
     def select(self, detections: Detections) -> Detections:
         """The people worth extracting: all on request, otherwise one, and never one who was just confirmed."""
@@ -126,6 +131,12 @@ class Tracker:
         )
         if known := self._recognised(observation, others):
             return known
+        if current and self._is_another_speaker(observation, current):
+            current.began = None  # who gets a window of their own
+            speakers = current.pools_at(observation.slot)
+            if len(speakers) >= MAX_SPEAKERS:
+                current.pools.remove(min(speakers, key=lambda pool: amount_heard(pool.templates)))
+            return current, None
         if not self._tracking:
             return current or self._arrive(), None
         if box:
@@ -147,6 +158,16 @@ class Tracker:
             current.pools = [pool for pool in current.pools if pool.slot != observation.slot]
         return current or self._arrive(), None
 
+    def _is_another_speaker(self, observation: Observation, track: Track) -> bool:
+        """On a call, where there is nothing but voices. Beside a face or a finger, a new voice is a new person."""
+        return (
+            self._one_answer
+            and observation.template is not None
+            and self._pipeline.extractor(observation.slot).medium is Audio
+            and not track.box
+            and track.pools == track.pools_at(observation.slot)
+        )
+
     def _recognised(
         self, observation: Observation, tracks: Sequence[Track]
     ) -> tuple[Track, TemplatePool] | None:
@@ -159,6 +180,10 @@ class Tracker:
         ):  # a recipe's trait can't be compared alone, so only its place tells
             here = self._at(observation.box, tracks) if observation.box and self._tracking else pools[0][0]
             return next(((track, pool) for track, pool in pools if track is here), None)
+        if extractor.medium is Audio:
+            speakers = [pool.templates for _, pool in pools]
+            at = speaker_of(self._pipeline, extractor, observation.template, speakers)
+            return None if at is None else pools[at]
         scores = [
             self._pipeline.scores(extractor, observation.template, pool.templates).mean() for _, pool in pools
         ]
@@ -186,7 +211,7 @@ class Tracker:
         if track.began is None:
             track.began = self.now
         if pool is None:
-            pool = TemplatePool(observation.slot)
+            pool = TemplatePool(observation.slot, self._pipeline.extractor(observation.slot).pool_size)
             track.pools.append(pool)
         elif track.decided:
             return  # its pools stay as they were, or a slow blend could carry them over to the next person
