@@ -27,7 +27,7 @@ def tune(random: Random) -> Array:
         vibrato = 1 + random.choice([0, 0.01]) * np.sin(35 * TIME)
         since = np.arange(len(TIME)) % length / length
         envelope = np.minimum(since * 30, 1) * np.exp(-since * random.uniform(0, 5))
-        sound += _harmonics(random, pitch * vibrato, random.integers(3, 25)) * envelope
+        sound += _harmonics(random, pitch * vibrato, int(random.integers(3, 25))) * envelope
     drum = coloured(random, 0.3) * np.exp(-(np.arange(len(TIME)) % beat) / 500)
     played: Array = sound + drum * random.choice([0, 0, 1])
     return played
@@ -62,10 +62,10 @@ def gusts(random: Random) -> Array:
 
 def cries(random: Random) -> Array:
     """An animal, a bird or a siren."""
-    pitch = 10 ** random.uniform(2.4, 3.3) * np.exp(_wandering(random, random.integers(5, 40)) * 0.25)
+    pitch = 10 ** random.uniform(2.4, 3.3) * np.exp(_wandering(random, int(random.integers(5, 40))) * 0.25)
     rough = 1 + coloured(random, 1.5) * random.uniform(0, 0.05)
-    calls = np.clip(_wandering(random, random.integers(8, 30)) + 0.4, 0, 1)
-    called: Array = _harmonics(random, pitch * rough, random.integers(2, 15)) * calls
+    calls = np.clip(_wandering(random, int(random.integers(8, 30))) + 0.4, 0, 1)
+    called: Array = _harmonics(random, pitch * rough, int(random.integers(2, 15))) * calls
     return called
 
 
