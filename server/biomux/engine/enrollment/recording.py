@@ -7,8 +7,11 @@ from biomux.engine.plugins.pipeline import Pipeline
 from biomux.errors import Unusable
 from biomux.sdk import Extractor, Template
 
-STRAY_SHARE = 0.2
-"""Another voice that is heard less than this beside the main one, such as a cough or a word, is only left out."""
+STRAY_SHARE, STRAY_AMOUNT = 0.2, 0.4
+"""Another voice is only left out if it is heard less than this beside the main one, or in all.
+
+A second of speech may be a cough, or the same speaker in another tone.
+"""
 
 
 class Recording:
@@ -31,7 +34,7 @@ class Recording:
     def templates(self) -> list[Template]:
         """Merged if they can be, since every further template raises the subject's threshold."""
         main, *others = self._speakers
-        if others and amount_heard(others[0]) >= STRAY_SHARE * amount_heard(main):
+        if others and amount_heard(others[0]) >= max(STRAY_SHARE * amount_heard(main), STRAY_AMOUNT):
             raise Unusable(
                 "SEVERAL_SPEAKERS",
                 "More than one person is speaking. Record one alone, or choose their channel.",
