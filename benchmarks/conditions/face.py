@@ -14,7 +14,7 @@ from biomux.evaluation.datasets import Item
 ALTERED_CAPTURES = 500
 """Enough for 100,000 pairs of strangers."""
 MASK, SUNGLASSES = worn(change.mask((150, 200, 230))), worn(change.glasses((20, 20, 25), 255))
-CHANGES = {
+CHANGES: dict[str, list[change.Change]] = {
     "upside down": [change.turned(2)],
     "on their side": [change.turned(1)],
     "drawn mask": [MASK],

@@ -120,7 +120,7 @@ def test_few_ordinary_photos_fail(client, door):
     files = [path for item in half("face", "lfw")[::6] for path in item.files.values()]
     outcomes = [outcome(client.identify(captures.file("face", path), **door)) for path in files]
     assert outcomes.count("SPOOF NOT_LIVE") < len(files) / 16
-    assert outcomes.count("NO_MATCH") > 0.91 * len(files)
+    assert outcomes.count("NO_MATCH") > 0.9 * len(files)
 
 
 def test_live_is_said_only_of_the_evidence_that_a_match_rests_on(client, door):

@@ -46,7 +46,8 @@ class DistortionCheck:
 def departures(appearance: Array, usual: Array, spread: Array) -> Array:
     """How far each measure is above its ordinary range, then how far below."""
     deviations = np.clip((appearance - usual) / spread, -MOST_DEVIATIONS, MOST_DEVIATIONS)
-    return np.maximum(np.concatenate([deviations, -deviations], axis=-1) - TOLERATED_DEVIATIONS, 0)
+    beyond: Array = np.maximum(np.concatenate([deviations, -deviations], axis=-1) - TOLERATED_DEVIATIONS, 0)
+    return beyond
 
 
 def packed(distortion: float) -> bytes:

@@ -28,8 +28,8 @@ CLOSE_WEIGHT = 2 / 3
 DOUBTFUL_ODDS = (-10.0, 3.0)
 WHITE_BALANCE = 0.4
 """How much of the remaining colour cast the closer look takes off."""
-MOST_CAST = 0.2
-"""The log of the strongest channel over the weakest. Under a stronger cast, prints look live."""
+MOST_CAST = (0.25, 0.04)
+"""The logs of red over blue, and of both over green. Under a stronger cast, prints look live."""
 
 # With less context than this, prints and live faces drift together, so a verdict needs ever stronger odds.
 FULL_CONTEXT = 1.8
@@ -59,11 +59,11 @@ class FaceLiveness(LivenessCheck):
         if not _has_colour(view if unpadded == wide else _view(capture.rgb, unpadded)):
             raise Unusable(*NEEDS_COLOUR)
 
-        odds = close_odds = self._odds(np.rot90(view, turns))
+        odds = close_odds = self._odds(np.rot90(_with_little_cast(view), turns))
         if odds < DOUBTFUL_ODDS[1] and (odds > DOUBTFUL_ODDS[0] or unpadded != wide):
             close_view = _view(capture.rgb, _square_around(box, CLOSE_CONTEXT, unpadded))
             # Mirrored, so that the two looks share fewer of their errors.
-            close_odds = self._odds(np.rot90(_balanced(close_view), turns)[:, ::-1])
+            close_odds = self._odds(np.rot90(_balanced(_with_little_cast(close_view)), turns)[:, ::-1])
             odds += CLOSE_WEIGHT * (close_odds - odds)
 
         context = min(unpadded.width, unpadded.height) / np.sqrt(box.width * box.height)
@@ -98,10 +98,14 @@ def _square_around(face: Box, context: float, within: Box) -> Box:
 def _view(rgb: Array, part: Box) -> Array:
     left, top, width, height = map(int, part)
     # Plain bilinear, as in training: smoothing would hide the texture that gives a copy away.
-    view = cv2.resize(rgb[top : top + height, left : left + width], (SIDE, SIDE))
-    cast = np.log(np.maximum(cv2.mean(view)[:3], 1))
-    excess = 1 - MOST_CAST / max(np.ptp(cast), MOST_CAST)
-    return cv2.transform(view, np.diag(np.exp(excess * (cast.mean() - cast))))
+    return cv2.resize(rgb[top : top + height, left : left + width], (SIDE, SIDE))
+
+
+def _with_little_cast(view: Array) -> Array:
+    red, green, blue = np.log(np.maximum(cv2.mean(view)[:3], 1))
+    cast = np.array([red - blue, (red + blue) / 2 - green])
+    warm, pink = cast - np.clip(cast, np.negative(MOST_CAST), MOST_CAST)
+    return cv2.transform(view, np.diag(np.exp([-warm / 2 - pink / 3, 2 * pink / 3, warm / 2 - pink / 3])))
 
 
 def _balanced(view: Array) -> Array:
