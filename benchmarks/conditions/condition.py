@@ -3,6 +3,8 @@
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 
@@ -40,11 +42,14 @@ class Condition:
         return genuine, impostor & (positions[:, None] == positions)
 
     def acquired(self, alter: Alteration | None = None) -> list[Acquired]:
+        alter = alter or self.alter
+
         def read(item: Item) -> Acquired:
             (path,) = item.files.values()
+            if alter is unaltered:
+                return _as_it_is(self.trait, path)
             random = np.random.default_rng(zlib.crc32(item.label.encode()))
-            content = (alter or self.alter)(path.read_bytes(), random)
-            return acquire(samples.pipeline(), [Capture(self.trait, content)])
+            return acquire(samples.pipeline(), [Capture(self.trait, alter(path.read_bytes(), random))])
 
         return list(in_parallel(self.name, read, self.items))
 
@@ -59,6 +64,11 @@ class Condition:
             for at in np.unique(np.linspace(0, len(own) - 1, per_subject).round().astype(int))
         ]
         return replace(self, items=kept[:captures])
+
+
+@cache
+def _as_it_is(trait: str, path: Path) -> Acquired:
+    return acquire(samples.pipeline(), [Capture(trait, path.read_bytes())])
 
 
 def half(trait: str, name: str, *, fitting: bool = False) -> list[Item]:

@@ -13,7 +13,7 @@ from benchmarks import samples
 from benchmarks.conditions.condition import Alteration, half, unaltered
 from benchmarks.conditions.face import fairface_groups
 from benchmarks.conditions.face_alterations import altered
-from benchmarks.curves.face_nuisances import NUISANCES
+from benchmarks.curves.face_nuisances import MILDER, NUISANCES
 from biomux.engine.requests import Capture
 from biomux.evaluation.datasets import Item
 from biomux.evaluation.scoring import acquire, in_parallel
@@ -30,11 +30,12 @@ FEWEST_IN_A_CENTRE, IN_AN_ALTERED_CLUSTER, IN_A_DRAW = 10, 20, 22
 DRAWS = {"fairface": 442, "lfw": 260}
 """Each is one random form of a nuisance, on random people. LFW's serve the distortion check alone."""
 FOLDS = 4
-HARDEST_GROUP_SPREAD = 1.05
-"""Strangers in the hardest groups spread up to this much wider than those in all groups together."""
+HARDEST_GROUP_SPREAD = 1.04
+"""Strangers in the hardest groups spread this much wider than those in all groups together."""
 TAIL_DEVIATIONS = 3.1
 RIDGE, OVERALL_MEASURES, OVERALL_EMPHASIS = 300, 29, 4
-LEAST_EXCESS, EXCESS_PERCENTILE = 0.02, 65
+LEAST_EXCESS, EXCESS_PERCENTILES, SLACK = 0.02, (65, 90), (0, 0.02)
+"""A family's usual forms are paid for in full, and its worst to within a factor of two in the rate."""
 ORDINARY_PERCENTILE, FULL_PERCENTILE = 99, 30
 """A check starts to count at this percentile of clean faces, and counts in full from this one of altered faces."""
 
@@ -152,26 +153,34 @@ def _distortion_check(
         templates = [replace(face.template, features=b"") for face in faces]
         return _gaussian_tail(_pairs(templates, cohort), TAIL_DEVIATIONS)
 
+    def appearances(*families: int) -> list[Array]:
+        return [
+            face.appearance
+            for draw in (*draws, *lfw_draws)
+            if draw.family in families
+            for face in draw.altered
+        ]
+
     ordinary = np.array([face.appearance for face in clean])
     usual, spread = ordinary.mean(axis=0), ordinary.std(axis=0)
     # The few measures of the whole face are restrained less than the many of its cells.
     penalties = np.tile(np.where(np.arange(len(usual))[::-1] < OVERALL_MEASURES, OVERALL_EMPHASIS**-2, 1), 2)
     weights, offsets, excesses = [], [], []
     for family in range(len(NUISANCES)):
-        faces = [face for draw in (*draws, *lfw_draws) if draw.family == family for face in draw.altered]
-        inputs = departures(np.concatenate([ordinary, [face.appearance for face in faces]]), usual, spread)
+        negatives = np.array([*ordinary, *appearances(*MILDER.get(family, []))])
+        inputs = departures(np.array([*negatives, *appearances(family)]), usual, spread)
         centred = inputs - inputs.mean(axis=0)
         row = np.linalg.solve(
-            centred.T @ centred + np.diag(RIDGE * penalties), centred[len(clean) :].sum(axis=0)
+            centred.T @ centred + np.diag(RIDGE * penalties), centred[len(negatives) :].sum(axis=0)
         )
-        of_clean, of_altered = np.split(inputs @ row, [len(clean)])
+        of_clean, of_altered = np.split(inputs @ row, [len(negatives)])
         start = np.percentile(of_clean, ORDINARY_PERCENTILE)
         span = max(np.percentile(of_altered, FULL_PERCENTILE) - start, 0.1)
         weights.append(row / span)
         offsets.append(-start / span)
         # On LFW, since the cohort has already taken more off the people that it was made from.
         added = [tail(draw.altered) - tail(draw.clean) for draw in lfw_draws if draw.family == family]
-        excesses.append(max(float(np.percentile(added, EXCESS_PERCENTILE)), LEAST_EXCESS))
+        excesses.append(max(*(np.percentile(added, EXCESS_PERCENTILES) - SLACK), LEAST_EXCESS))
     return DistortionCheck(usual, spread, np.array(weights), np.array(offsets), np.array(excesses))
 
 

@@ -118,3 +118,5 @@ NUISANCES: list[Callable[[Random], list[Change]]] = [
     _hatted,
     _stretched,
 ]
+MILDER = {NUISANCES.index(_masked_and_more): [NUISANCES.index(each) for each in (_mask, _glasses, _soft)]}
+"""A family's check must not take these others for its own, or a plain mask would cost too much."""

@@ -1,7 +1,7 @@
 """Checks that the stated rate holds for every group, corpus and condition, on people not used for fitting.
 
 Parts are traits, or TRAIT:TEXT for the conditions with TEXT in their names. "short" takes only a few
-conditions, and "pairs" leaves the searches out.
+conditions and searches, and "pairs" leaves the searches out.
 """
 
 from collections.abc import Iterator
@@ -22,7 +22,9 @@ def run(*parts: str) -> dict[str, Any]:
     for condition in chosen_conditions(wanted):
         if condition.in_short_form or "short" not in parts:
             acquired = condition.acquired()
-            searches = {} if "pairs" in parts else measure_searches(condition, acquired)
+            searches = (
+                {} if "pairs" in parts else measure_searches(condition, acquired, short="short" in parts)
+            )
             rows[f"{condition.trait}: {condition.name}"] = measure_pairs(condition, acquired) | searches
     return {**rows, "failing": [name for name, row in rows.items() if not holds(row)]}
 

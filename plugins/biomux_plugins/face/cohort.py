@@ -13,12 +13,12 @@ import numpy as np
 
 from biomux.sdk import Array, Template
 
-NEAREST = 8
-USUAL_CROWDING = 0.21
+NEAREST = 4
+USUAL_CROWDING, CROWDING_WEIGHT = 0.254, 1.5
 """A face's mean cosine to its nearest centres, up to which the curve allows for it."""
-AXES, AXES_WEIGHT = 30, 0.6
+AXES, AXES_WEIGHT = 60, 0.37
 """The main directions in which the centres differ, and how much of the cosine along them is taken off."""
-FAULT_FLOOR, FAULT_WEIGHT = 0.1, 1.5
+FAULT_FLOOR, FAULT_WEIGHT = 0.2, 1.5
 """A cosine above the floor to a fault's centre suggests that fault."""
 _POWER = 4
 """So that the one fault that both faces show counts, rather than many faint likenesses."""
@@ -46,7 +46,7 @@ class Cohort:
     def shared(self, probe: Template, references: Sequence[Template]) -> Array:
         """Never below 0, so a curve that was fitted on plain cosines still holds."""
         own, others = self._profile(probe), np.array([self._profile(each) for each in references])
-        crowding = (own[0] + others[:, 0]) / 2 - USUAL_CROWDING
+        crowding = CROWDING_WEIGHT * ((own[0] + others[:, 0]) / 2 - USUAL_CROWDING)
         along_axes, faults = (
             np.einsum("ij,j->i", others[:, part], own[part])
             for part in (slice(1, AXES + 1), slice(AXES + 1, None))
