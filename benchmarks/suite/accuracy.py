@@ -107,10 +107,16 @@ def search_lfw(server: RunningServer) -> tuple[dict[str, Any], list[Decision]]:
         each.subject == name for (name, _), each in zip(probes, found, strict=True) if name <= enrolled[-1]
     ]
     strangers = found[len(mated) :]
+    third_stranger = sorted(each.score for each in strangers)[-3]
+    above_it = [
+        each.score > third_stranger and each.candidates[0].subject == name
+        for (name, _), each in zip(probes[: len(mated)], found, strict=False)
+    ]
     return {
         "refused_at_import": ENROLLED - count,
         "mated_searches": len(mated),
         "missed": 1 - float(np.mean(mated)),
+        "missed_with_two_false_positives": 1 - float(np.mean(above_it)),
         "stranger_searches": len(strangers),
         "false_positives": sum(bool(each.subject) for each in strangers),
     }, found

@@ -34,7 +34,9 @@ def test_a_talker_is_identified_from_frames_and_audio_and_the_others_are_not(ser
 def test_a_thousand_people_are_searched_with_the_same_decisions(server, fleet):
     sample("face/lfw")
     (figures, decisions), (_, on_triton) = search_lfw(server), search_lfw(fleet)
-    assert figures["missed"] <= 0.11 and figures["false_positives"] <= 2 / 500 * figures["stranger_searches"]
+    assert figures["missed_with_two_false_positives"] <= 0.11
+    # The default threshold holds the rate for the hardest group, which LFW is not.
+    assert figures["missed"] <= 0.24 and figures["false_positives"] <= 2 / 500 * figures["stranger_searches"]
     assert list(map(outcome, on_triton)) == list(map(outcome, decisions))
     assert [each.score for each in on_triton] == pytest.approx([each.score for each in decisions], abs=0.05)
 

@@ -14,6 +14,8 @@ RANKS = (3, 5, 8, 12, 16)
 """The best two are passed over, as they may be a twin, or the same person under another id."""
 _USUAL, _SUSPECT, _CERTAIN = 0.75, 0.02, 0.001
 """The chances of a rank's score at which the shift is measured from, starts to count, and counts in full."""
+_KEPT_SHARE = 1e-3
+"""Of a score that falls off the curve, so that candidates keep their order."""
 _CAUTION = 1.25
 """What strangers share varies from pair to pair, so it widens their similarities as well as raising them."""
 
@@ -30,7 +32,7 @@ def cohort_shift(curve: Curve, scores: Array, population: int) -> float:
 
 
 def shifted(curve: Curve, scores: Array, shifts: Array) -> Array:
-    lowered = np.minimum(curve.score(curve.similarity(scores) - shifts), scores)
+    lowered = np.clip(curve.score(curve.similarity(scores) - shifts), _KEPT_SHARE * scores, scores)
     return np.where(shifts > 0, lowered, scores)
 
 

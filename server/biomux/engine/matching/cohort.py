@@ -33,7 +33,8 @@ class GalleryCohort:
         self, pipeline: Pipeline, probe: Sequence[TemplateSet], comparison: ComparisonScores, needed: float
     ) -> ComparisonScores:
         """Checks the best candidate until it has been checked or is below `needed`. No score ever rises."""
-        if pipeline.gallery.subject_count <= RANKS[0]:
+        # A bundle's true pairs score so near to strangers that a chance shift would lose them.
+        if pipeline.feature_fuser or pipeline.gallery.subject_count <= RANKS[0]:
             return comparison
         raw, checked = comparison.traits, set[int]()
         shifts = np.zeros((len(raw), len(comparison.subjects)))
