@@ -193,6 +193,9 @@ def _curve(within_groups: Array, lfw: Sequence[Face], check: DistortionCheck, co
     )
     values, same = _pairs(templates, cohort), (subjects[:, None] == subjects)[pairs]
     plain = fit_curve(NAME, values[~same], np.zeros(0), np.zeros(0))
+    # The last knots' confidence bounds would steepen the tail, so it runs on as the pairs themselves do.
+    per_decade = np.ptp(np.quantile(values[~same], [1 - 1e-3, 1 - 1e-5])) / 2
+    plain = replace(plain, similarities=(*plain.similarities[:-1], plain.similarities[-2] + per_decade))
     deviations = (plain.similarities - values[~same].mean()) / values[~same].std()
     stretched = within_groups.mean() + HARDEST_GROUP_SPREAD * within_groups.std() * deviations
     curve = replace(

@@ -78,6 +78,7 @@ def test_a_dirty_sensor_is_noticed_from_the_first_few_subjects(client, calibrate
         client.enroll(f"p{person}", behind_dirt(person), gallery=calibrated)
     verified = strangers(verify)
     assert verified.count("MATCH p0") <= 2 and verified.count("NO_MATCH NOT_DISTINCTIVE") > 20
+    assert outcome(verify(behind_dirt(0), gallery=calibrated)) == "MATCH p0"
     assert not [each for each in strangers(client.identify) if each.startswith("MATCH")]
 
 
@@ -103,6 +104,13 @@ def test_one_person_under_many_ids_still_matches(client, calibrated):
     for number in range(6):
         client.enroll(f"copy-{number}", sent(eye(0)), gallery=calibrated)
     assert (
-        outcome(client.verify("copy-3", sent(eye(0)), gallery=calibrated, false_match_rate=1e-2))
+        outcome(
+            client.verify(
+                "copy-3",
+                sent(eye(0) + np.random.default_rng(0).normal(0, 4, eye(0).shape)),
+                gallery=calibrated,
+                false_match_rate=1e-2,
+            )
+        )
         == "MATCH copy-3"
     )

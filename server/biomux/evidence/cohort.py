@@ -12,7 +12,7 @@ from biomux.sdk import Array, Curve
 
 RANKS = (3, 5, 8, 12, 16)
 """The best two are passed over, as they may be a twin, or the same person under another id."""
-_USUAL, _SUSPECT, _CERTAIN = 0.75, 0.02, 0.001
+_USUAL, _SUSPECT, _CERTAIN = 0.5, 0.005, 1e-5
 """The chances of a rank's score at which the shift is measured from, starts to count, and counts in full."""
 _KEPT_SHARE = 1e-3
 """Of a score that falls off the curve, so that candidates keep their order."""

@@ -64,6 +64,8 @@ class GalleryCohort:
     ) -> tuple[float, float]:
         """For the probe, and for the candidate's template that it matched best."""
         sides = _closest_pair(pipeline, probe, candidate)
+        if _holds_copy(candidate, sides[0]):  # the enrolled capture itself is no stranger's
+            return 0, 0
         others, population = self._neighbours(pipeline, sides[1], candidate)
         others = [each for each in others if not _holds_copy(each, sides[1])]
         scores = np.array([trait_scores(pipeline, [side], others).scores for side in sides])
@@ -92,9 +94,9 @@ class GalleryCohort:
         )
 
 
-def _holds_copy(subject: Subject, reference: TemplateSet) -> bool:
-    own = (entry.template for entry in subject.entries if entry.space == reference.matcher.space)
-    return any(same_capture(template, reference.templates[0]) for template in own)
+def _holds_copy(subject: Subject, of: TemplateSet) -> bool:
+    own = (entry.template for entry in subject.entries if entry.space == of.matcher.space)
+    return any(same_capture(template, of.templates[0]) for template in own)
 
 
 def _closest_pair(
