@@ -12,8 +12,10 @@ from biomux.sdk import Array, Curve
 
 RANKS = (3, 5, 8, 12, 16)
 """The best two are passed over, as they may be a twin, or the same person under another id."""
-_USUAL, _SUSPECT, _CERTAIN = 0.5, 0.005, 1e-5
+_CHANCES = (0.75, 0.02, 1e-3)
 """The chances of a rank's score at which the shift is measured from, starts to count, and counts in full."""
+_CHANCES_AMONG_FEW = (0.5, 0.005, 1e-5)
+"""Among few people a chance shift is large enough to lose a true match, so it takes more evidence."""
 _KEPT_SHARE = 1e-3
 """Of a score that falls off the curve, so that candidates keep their order."""
 _CAUTION = 1.25
@@ -38,6 +40,9 @@ def shifted(curve: Curve, scores: Array, shifts: Array) -> Array:
 
 @lru_cache(maxsize=256)
 def _scores_by_chance(ranks: tuple[int, ...], population: int) -> Array:
-    rank, chances = np.array(ranks), np.array([[_USUAL], [_SUSPECT], [_CERTAIN]])
+    rank, chances = (
+        np.array(ranks),
+        np.array(_CHANCES if population >= RANKS[-1] else _CHANCES_AMONG_FEW)[:, None],
+    )
     scores: Array = -np.log10(betaincinv(rank, population - rank + 1, chances))
     return scores
