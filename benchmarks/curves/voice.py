@@ -1,7 +1,7 @@
-"""The shipped voice calibration, crowds and speech check.
+"""The shipped voice calibration, cohort and speech check.
 
-Crowds say little about a corpus that they don't hold. So the curves are fitted on speechocean's speakers,
-who share a language, an accent and a microphone, as they score with LibriSpeech's crowds alone.
+A cohort says little about a corpus that it does not hold. So the curves are fitted on speechocean's speakers,
+who share a language, an accent and a microphone, as they score with LibriSpeech's clusters alone.
 """
 
 from collections import defaultdict
@@ -15,14 +15,14 @@ from scipy.stats import norm
 
 from benchmarks import degrading, samples
 from benchmarks.conditions.condition import half
-from benchmarks.curves import voice_crowds
+from benchmarks.curves import voice_cohort
 from biomux.evaluation.calibrating import Pairs, gather
 from biomux.evaluation.datasets import trial_masks
 from biomux.evidence.fitting import MIN_IMPOSTORS, fit_genuine_scores
 from biomux.evidence.rates import rate_bounds
 from biomux.media.audio import decode_audio
 from biomux.sdk import Array, Curve, Template, Unusable, curves_to_json
-from biomux_plugins.voice.crowds import Crowds
+from biomux_plugins.voice.cohort import VoiceCohort
 from biomux_plugins.voice.extractor import VoiceExtractor
 
 NAME = "voice-campplus-2"
@@ -39,19 +39,19 @@ AS_PLAIN = ("noisy", "+noisy", "short", "+muffled")
 
 
 def refit(write: bool) -> dict[str, Any]:
-    crowds = list(voice_crowds.crowds())
-    centres = np.array([crowd.keys.mean(axis=0) for crowd in crowds], np.float16)
+    clusters = list(voice_cohort.clusters())
+    centres = np.array([cluster.keys.mean(axis=0) for cluster in clusters], np.float16)
     if write:
-        np.savez(FOLDER / "fitted.npz", centres=centres, speech_check=voice_crowds.speech_check(crowds))
+        np.savez(FOLDER / "fitted.npz", centres=centres, speech_check=voice_cohort.speech_check(clusters))
     extractor = VoiceExtractor(samples.components().models)
-    extractor.crowds, abroad = Crowds(centres), copy(extractor)
-    abroad.crowds = Crowds(centres[[crowd.corpus == "librispeech" for crowd in crowds]])
+    extractor.cohort, abroad = VoiceCohort(centres), copy(extractor)
+    abroad.cohort = VoiceCohort(centres[[cluster.corpus == "librispeech" for cluster in clusters]])
     curves = fitted_curves(_pairs(abroad, "speechocean", True), _pairs(extractor, "librispeech", True))
     if write:
         (FOLDER / "curves.json").write_text(curves_to_json(curves))
     return {
         f"{corpus} {condition or 'plain'}": _observed(curves[condition], pairs)
-        for corpus in voice_crowds.CORPORA
+        for corpus in voice_cohort.CORPORA
         for condition, pairs in _pairs(extractor, corpus, False).items()
         if condition in curves
     }

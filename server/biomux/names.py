@@ -10,7 +10,7 @@ MAX_SUBJECT_CHARACTERS = 256
 
 
 def subject_id(text: str) -> str:
-    """In Unicode's composed form, so that a name typed on one pipeline finds a folder's name from another."""
+    """In Unicode's composed form, so that a name typed on one system finds a folder's name from another."""
     name = unicodedata.normalize("NFC", text)
     require(
         0 < len(name) <= MAX_SUBJECT_CHARACTERS,

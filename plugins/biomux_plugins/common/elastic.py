@@ -43,7 +43,7 @@ def elastic_similarities(probe: Array, references: bytes, reach: tuple[int, int]
     `reach` is the largest shift in cells, down and across.
     """
     planes, rows, columns = probe.shape
-    down, across = reach[0] + 1, reach[1] + 1  # the outermost ring of shifts is a origin_check
+    down, across = reach[0] + 1, reach[1] + 1  # the outermost ring of shifts is a fence
     words = np.frombuffer(references, "<u8").reshape(-1, columns // BLOCK, rows // BLOCK, planes, 2)
     padded = np.pad(probe, ((0, 0), (down, down), (across, across)))
     windows = _windows(padded, columns // BLOCK, 2 * across + 1)

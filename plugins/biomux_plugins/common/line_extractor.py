@@ -38,7 +38,7 @@ _NOISE_WEIGHT = 2.5  # times the root of the grey levels that the denoiser took 
 
 
 @dataclass(frozen=True)
-class Region:
+class SkinRegion:
     """The skin that a capture shows, in grey, at the extractor's `region_size`."""
 
     grey: Array
@@ -63,7 +63,7 @@ class LineExtractor(LineMatcher, Extractor[Image]):
     """Within this many pixels of glare, the code shows the lamp's outline rather than skin. 0 keeps it."""
 
     @abstractmethod
-    def find_region(self, grey: Array) -> Region:
+    def find_region(self, grey: Array) -> SkinRegion:
         """Raises `Unusable` if the picture has none."""
 
     def extract(self, capture: Image) -> Template:
@@ -72,7 +72,7 @@ class LineExtractor(LineMatcher, Extractor[Image]):
         noise = 0.0 if grey is capture.grey else cv2.norm(grey, capture.grey) / np.sqrt(grey.size)
         return self._describe(self.find_region(grey), noise)
 
-    def _describe(self, region: Region, noise: float) -> Template:
+    def _describe(self, region: SkinRegion, noise: float) -> Template:
         grey = region.grey
         show("region", grey)
         known = np.ones(grey.shape, bool) if region.known is None else region.known > 0

@@ -6,7 +6,7 @@ from biomux.sdk import Array, Image, curves_from_json
 from biomux_plugins.common.borders import without_border
 from biomux_plugins.common.dirt import DirtSigns
 from biomux_plugins.common.line_codes import SpectrumKey
-from biomux_plugins.common.line_extractor import LineExtractor, Region
+from biomux_plugins.common.line_extractor import LineExtractor, SkinRegion
 from biomux_plugins.common.skin import SkinLimits, aspect, wrong_trait
 from biomux_plugins.finger_knuckle.region import REGION_SIZE, knuckle_region
 from biomux_plugins.finger_knuckle.synthetic import synthetic_knuckle
@@ -44,11 +44,11 @@ class KnuckleExtractor(LineExtractor):
     drift_spread = 0.031
     nearest_shading = 2.9
 
-    def find_region(self, grey: Array) -> Region:
+    def find_region(self, grey: Array) -> SkinRegion:
         crop, known = without_border(grey, aspect=2) or (grey, None)
         if aspect(crop) < _MIN_ASPECT:
             raise wrong_trait("a knuckle, cropped to about twice as long as wide")
-        return Region(
+        return SkinRegion(
             knuckle_region(crop), _LIMITS, _USUAL, known=None if known is None else knuckle_region(known)
         )
 

@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 from biomux.sdk import Array, Image, curves_from_json, show
 from biomux_plugins.common.dirt import DirtSigns
 from biomux_plugins.common.line_codes import SpectrumKey
-from biomux_plugins.common.line_extractor import LineExtractor, Region
+from biomux_plugins.common.line_extractor import LineExtractor, SkinRegion
 from biomux_plugins.common.skin import SkinLimits, landscape, resized, wrong_trait
 from biomux_plugins.finger_vein.placement import placement_of, same_spots
 from biomux_plugins.finger_vein.region import SCAN_SIZE, SHEET_SIZE, finger_outline, unrolled
@@ -62,13 +62,13 @@ class VeinExtractor(LineExtractor):
     usual_shading = 0.5
     nearest_shading = 4.5
 
-    def find_region(self, grey: Array) -> Region:
+    def find_region(self, grey: Array) -> SkinRegion:
         scan = resized(landscape(grey), SCAN_SIZE)
         edges, clarity = finger_outline(scan)
         show("outline", lambda: _with_outline(scan, edges))
         if not _is_finger(edges, clarity):
             raise wrong_trait("a lit finger that lies across a darker background")
-        return Region(unrolled(scan, edges), _LIMITS, _USUAL, placement_of(edges))
+        return SkinRegion(unrolled(scan, edges), _LIMITS, _USUAL, placement_of(edges))
 
     def distinctive(self, code: Array) -> Array:
         """Every finger has bright rims and shading that run its whole length. They would also hide a roll."""

@@ -10,7 +10,7 @@ from biomux.sdk import Array, Image, curves_from_json, show
 from biomux_plugins.common.borders import without_border
 from biomux_plugins.common.dirt import DirtSigns
 from biomux_plugins.common.line_codes import CELL, SpectrumKey
-from biomux_plugins.common.line_extractor import LineExtractor, Region
+from biomux_plugins.common.line_extractor import LineExtractor, SkinRegion
 from biomux_plugins.common.skin import SkinLimits, Texture, aspect, resized, wrong_trait
 from biomux_plugins.palmprint.region import SIDE, hand_valleys, palm_square, square_to_picture
 from biomux_plugins.palmprint.synthetic import synthetic_hand
@@ -63,13 +63,13 @@ class PalmprintExtractor(LineExtractor):
     nearest_shading = 4.3
     turns = (-12.0, 0.0, 12.0)
 
-    def find_region(self, grey: Array) -> Region:
+    def find_region(self, grey: Array) -> SkinRegion:
         crop, known = without_border(grey, aspect=1) or (grey, None)
         if aspect(crop) < _MAX_CROP_ASPECT:
             square = resized(crop, self.region_size)
             if Texture.of(square).edges < _CROP_LIMITS.max_edges:
                 known = None if known is None else resized(known, self.region_size)
-                return Region(square, _CROP_LIMITS, _USUAL_CROP, known=known)
+                return SkinRegion(square, _CROP_LIMITS, _USUAL_CROP, known=known)
         return _region_of_hand(grey)
 
     def same_spots(self, source: Array, target: Array) -> Array:
@@ -84,14 +84,14 @@ class PalmprintExtractor(LineExtractor):
         return synthetic_hand(person, take)
 
 
-def _region_of_hand(grey: Array) -> Region:
+def _region_of_hand(grey: Array) -> SkinRegion:
     scale = np.sqrt(_HAND_PIXELS / grey.size)
     grey = resized(grey, (round(grey.shape[1] * scale), round(grey.shape[0] * scale)))
     valleys = hand_valleys(grey)
     if valleys is None:
         raise wrong_trait("a palm, or a hand with spread fingers on a dark background")
     show("valleys", lambda: _with_valleys(grey, valleys))
-    return Region(palm_square(grey, valleys), _HAND_LIMITS, _USUAL_HAND, valleys.ravel())
+    return SkinRegion(palm_square(grey, valleys), _HAND_LIMITS, _USUAL_HAND, valleys.ravel())
 
 
 def _with_valleys(grey: Array, valleys: Array) -> Array:

@@ -6,7 +6,7 @@ from importlib.resources import files
 import numpy as np
 
 from biomux.sdk import Array, Audio, Extractor, Hint, Models, Template, Unusable, curves_from_json, show
-from biomux_plugins.voice.crowds import Crowds
+from biomux_plugins.voice.cohort import VoiceCohort
 from biomux_plugins.voice.filterbanks import FRAMES_A_SECOND, filterbanks
 from biomux_plugins.voice.network import CALIBRATED_EXPORTS, EMBEDDER, embedding
 from biomux_plugins.voice.pooling import pooled
@@ -42,7 +42,7 @@ class VoiceExtractor(Extractor[Audio]):
         folder = files(__package__)
         self.curves = curves_from_json((folder / "curves.json").read_text()) if self._measured else {}
         with (folder / "fitted.npz").open("rb") as file, np.load(file) as fitted:
-            self.crowds, self._speech_check = Crowds(fitted["centres"]), fitted["speech_check"]
+            self.cohort, self._speech_check = VoiceCohort(fitted["centres"]), fitted["speech_check"]
 
     def split(self, capture: Audio) -> Sequence[Audio]:
         if not self._measured:
@@ -94,7 +94,7 @@ class VoiceExtractor(Extractor[Audio]):
     def compare(self, probe: Template, references: Sequence[Template]) -> Array:
         if not self._measured:
             return super().compare(probe, references)
-        return self.crowds.similarities(probe, references)
+        return self.cohort.similarities(probe, references)
 
     def merge(self, templates: Sequence[Template], weights: Array) -> Template | None:
         return pooled(templates, weights) if self._measured else None

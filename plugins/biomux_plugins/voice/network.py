@@ -26,7 +26,7 @@ EMBEDDER = ModelSpec(
     adapt=_average_without_padding,
 )
 CALIBRATED_EXPORTS = (EMBEDDER.sha256, "b17004c51d1a87b17d08b1b4fe8027ff6827842b6e894925b96cdcb0d5b7ddc7")
-"""Two exports of the checkpoint that the curves, the crowds and the speech check were fitted on."""
+"""Two exports of the checkpoint that the curves, the cohort and the speech check were fitted on."""
 
 
 def embedding(embedder: Model, frames: Array) -> Array:

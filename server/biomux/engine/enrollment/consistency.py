@@ -12,7 +12,7 @@ SAME_PERSON_SCORE = 3.0
 
 
 def accepted(pipeline: Pipeline, template_set: TemplateSet, enrolled: Sequence[Template]) -> list[Template]:
-    """The template_set's new templates, if each is linked by agreeing scores to those already there."""
+    """The set's new templates, if each is linked by agreeing scores to those already there."""
     linked, waiting = (
         list(enrolled or template_set.templates[:1]),
         list(template_set.templates[0 if enrolled else 1 :]),

@@ -20,7 +20,7 @@ from biomux.storage.values import Subject
 from biomux.telemetry.metrics import timed
 
 COHORT_SIZE = RANKS[-1]
-SAME_PERSON_SCORE = 10.0
+SECOND_ID_SCORE = 10.0
 """One who scores this is the same person under another id, and no part of the cohort."""
 
 
@@ -69,7 +69,7 @@ class GalleryCohort:
         others, population = self._neighbours(pipeline, sides[1], candidate)
         others = [each for each in others if not _holds_copy(each, sides[1])]
         scores = np.array([trait_scores(pipeline, [side], others).scores for side in sides])
-        of_probe, of_reference = scores[:, (scores < SAME_PERSON_SCORE).all(axis=0)]
+        of_probe, of_reference = scores[:, (scores < SECOND_ID_SCORE).all(axis=0)]
         return cohort_shift(curve, of_probe, population), cohort_shift(curve, of_reference, population)
 
     def _neighbours(

@@ -13,16 +13,16 @@ from biomux.storage.values import Subject
 from biomux.telemetry.metrics import timed
 
 JOINT_DEPTH = 8
-"""With several template_sets, each lists this many times its shortlist, so that their lists overlap."""
+"""With several template sets, each lists this many times its shortlist, so that their lists overlap."""
 
 
 def shortlist(
     pipeline: Pipeline, index: GalleryIndex, template_sets: Sequence[TemplateSet], at_least: int
 ) -> list[Subject]:
-    """The nearest by the weighted keys of all template_sets joined.
+    """The nearest by the weighted keys of all template sets joined.
 
     The dot product of joined keys is the weighted sum of each key's own, so each index is searched
-    alone, and a subject may lack any trait. One who is not on a template_set's list counts as the last on it.
+    alone, and a subject may lack any trait. One who is not on a set's list counts as the last on it.
     """
     count = max(at_least, *(template_set.matcher.shortlist for template_set in template_sets))
     listed, leads = [], []

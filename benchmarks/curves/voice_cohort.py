@@ -1,4 +1,4 @@
-"""Crowds of fitting-half speakers who share one corpus and one channel, and sounds that are not speech."""
+"""Clusters of fitting-half speakers who share one corpus and one channel, and sounds that are not speech."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -18,12 +18,12 @@ from biomux_plugins.voice.network import EMBEDDER, embedding
 from biomux_plugins.voice.speech import find_speech
 
 CORPORA = ("librispeech", "speechocean")
-CROWD_SIZE, LEAST_CROWD = 14, 10
+CLUSTER_SIZE, LEAST_CLUSTER = 14, 10
 ROUNDS = 12
 """How often each kind of channel is drawn."""
 
 
-class Crowd(NamedTuple):
+class Cluster(NamedTuple):
     corpus: str
     keys: Array
 
@@ -45,7 +45,7 @@ def key_of(audio: Audio) -> Array | None:
     return embedding(samples.components().models.get(EMBEDDER.name), frames)
 
 
-def crowds() -> Iterator[Crowd]:
+def clusters() -> Iterator[Cluster]:
     kinds = (_clean, _clean, *voice_channels.FITTED)
     for turn in range(ROUNDS):
         corpus, telephone = CORPORA[turn % 2], turn % 3 == 2
@@ -56,23 +56,23 @@ def crowds() -> Iterator[Crowd]:
                 second = kinds[random.integers(len(kinds))]
                 channel = voice_channels.chained(channel, second(random, random.uniform(0, 0.5)))
             people = speakers(corpus)
-            clips = [people[at] for at in random.permutation(len(people))[:CROWD_SIZE]]
+            clips = [people[at] for at in random.permutation(len(people))[:CLUSTER_SIZE]]
             heard = (
                 voice_channels.through(channel, c[random.integers(len(c))], telephone=telephone)
                 for c in clips
             )
             keys = [key for key in map(key_of, heard) if key is not None]
-            if len(keys) >= LEAST_CROWD:
-                yield Crowd(corpus, np.array(keys))
+            if len(keys) >= LEAST_CLUSTER:
+                yield Cluster(corpus, np.array(keys))
 
 
-def speech_check(heard: Sequence[Crowd]) -> Array:
+def speech_check(heard: Sequence[Cluster]) -> Array:
     """The weights, then the offset, of the log odds that a key is of speech."""
     random = np.random.default_rng(0)
     words = [
         key_of(degrading.shortened(clips[0], random)) for corpus in CORPORA for clips in speakers(corpus)
     ]
-    speech = np.vstack([*(crowd.keys for crowd in heard), *(key for key in words if key is not None)])
+    speech = np.vstack([*(cluster.keys for cluster in heard), *(key for key in words if key is not None)])
     others = np.array([key for key in map(key_of, _other_sounds(random)) if key is not None])
     check = LogisticRegression(C=3, class_weight="balanced", max_iter=1000)
     check.fit(np.vstack([speech, others]), np.arange(len(speech) + len(others)) < len(speech))
