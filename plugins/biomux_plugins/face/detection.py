@@ -32,13 +32,19 @@ class Face:
 def detect_at(detector: Model, rgb: Array, longest_side: int) -> list[Face]:
     """The faces seen when the picture is scaled to this size, in the picture's own pixels."""
     height, width = rgb.shape[:2]
-    size = [max(1, round(side * longest_side / max(width, height))) for side in (width, height)]
+    scaled = scaled_to(rgb, longest_side)
+    size = scaled.shape[1::-1]
     canvas = np.zeros((1, -(-size[1] // 32) * 32, -(-size[0] // 32) * 32, 3), np.uint8)
-    canvas[0, : size[1], : size[0]] = resized(rgb, size[0], size[1])
+    canvas[0, : size[1], : size[0]] = scaled
     rows = _merged_cells(
         detector(canvas)[0][0], _cell_grid(*canvas.shape[1:3]), width / size[0], height / size[1]
     )
     return [Face(Box(*row[1:5].tolist()), row[5:].reshape(5, 2), float(row[0])) for row in rows]
+
+
+def scaled_to(rgb: Array, longest_side: int) -> Array:
+    height, width = (max(1, round(side * longest_side / max(rgb.shape[:2]))) for side in rgb.shape[:2])
+    return resized(rgb, width, height)
 
 
 def resized(pixels: Array, width: int, height: int) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 
 from biomux.sdk import Array, Box, Model
 from biomux_plugins.face.alignment import warped
-from biomux_plugins.face.detection import SIZES, Face, detect_at, find_faces, resized
+from biomux_plugins.face.detection import SIZES, Face, detect_at, find_faces, scaled_to
 
 SURELY_UPRIGHT = 0.925
 """The detector's confidence in a turned face stays below 0.915."""
@@ -23,7 +23,9 @@ def find_turned_faces(detector: Model, rgb: Array) -> list[Face]:
     faces = find_faces(detector, rgb)
     if any(face.confidence >= SURELY_UPRIGHT for face in faces):
         return faces
-    view = _around(rgb, max(faces, key=lambda face: face.box.height).box) if faces else _shrunk(rgb)
+    view = (
+        _around(rgb, max(faces, key=lambda face: face.box.height).box) if faces else scaled_to(rgb, SIZES[0])
+    )
     confidences = [_confidence(detector, view, quarters) if faces or quarters else 0 for quarters in range(4)]
     quarters = int(np.argmax(np.add(confidences, [UPRIGHT_BONUS, 0, 0, 0])))
     if not quarters or confidences[quarters] < LEAST_TURNED_CONFIDENCE:
@@ -36,11 +38,6 @@ def _around(rgb: Array, box: Box) -> Array:
     scale = VIEW_SIZE / (VIEW_CONTEXT * max(box.width, box.height))
     centre = np.array([box.x + box.width / 2, box.y + box.height / 2])
     return warped(rgb, np.column_stack([scale * np.eye(2), VIEW_SIZE / 2 - scale * centre]), VIEW_SIZE)
-
-
-def _shrunk(rgb: Array) -> Array:
-    height, width = (max(1, round(side * SIZES[0] / max(rgb.shape[:2]))) for side in rgb.shape[:2])
-    return resized(rgb, width, height)
 
 
 def _confidence(detector: Model, view: Array, quarters: int) -> float:

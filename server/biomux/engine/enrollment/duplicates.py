@@ -51,12 +51,13 @@ def _combined(pipeline: Pipeline, force: bool, kept: Sequence[Entry], moved: Seq
     def alike(space: str, position: str) -> list[Template]:
         return [entry.template for entry in kept if (entry.space, entry.position) == (space, position)]
 
-    template_sets = [] if force else _template_sets(pipeline, moved)
-    # With no trait and position in common the score is NaN, and the caller's word stands.
-    if template_sets and compare_with(pipeline, template_sets, [Subject("", tuple(kept))]).fused[
-        0
-    ] < threshold(FALSE_MATCH_RATE):
-        raise Conflict("SUBJECTS_DISAGREE", "The two subjects don't match. Set force to merge them anyway.")
+    if not force and (template_sets := _template_sets(pipeline, moved)):
+        score = compare_with(pipeline, template_sets, [Subject("", tuple(kept))]).fused[0]
+        # With no trait and position in common the score is NaN, and the caller's word stands.
+        if score < threshold(FALSE_MATCH_RATE):
+            raise Conflict(
+                "SUBJECTS_DISAGREE", "The two subjects don't match. Set force to merge them anyway."
+            )
     new = [e for e in moved if not any(same_capture(e.template, t) for t in alike(e.space, e.position))]
     return within_limit([*kept, *new])
 

@@ -38,17 +38,17 @@ class GalleryCohort:
             return comparison
         raw, checked = comparison.traits, set[int]()
         shifts = np.zeros((len(raw), len(comparison.subjects)))
-        while (best := int(np.nanargmax(comparison.fused))) not in checked and comparison.fused[
-            best
-        ] >= needed:
+        while True:
+            best = int(np.nanargmax(comparison.fused))
+            if best in checked or comparison.fused[best] < needed:
+                return comparison
             checked.add(best)
+            candidate = comparison.subjects[best]
             with timed("cohort"):
                 for row, trait in zip(shifts, raw, strict=True):
                     if trait.scores[best] > 0:
                         own = [each for each in probe if each.matcher.trait == trait.trait]
-                        of_probe, of_reference = self._shifts(
-                            pipeline, trait.curve, own, comparison.subjects[best]
-                        )
+                        of_probe, of_reference = self._shifts(pipeline, trait.curve, own, candidate)
                         np.maximum(row, of_probe, out=row)
                         row[best] = max(row[best], of_reference)
             if shifts.any():
@@ -57,7 +57,6 @@ class GalleryCohort:
                     for t, row in zip(raw, shifts, strict=True)
                 ]
                 comparison = fuse(pipeline, comparison.subjects, lowered)
-        return comparison
 
     def _shifts(
         self, pipeline: Pipeline, curve: Curve, probe: Sequence[TemplateSet], candidate: Subject
@@ -82,16 +81,13 @@ class GalleryCohort:
             if not (keys := index.spaces().get(reference.matcher.space)):
                 return [], 0
             numbers, _ = keys.nearest(reference.templates[0].key, reference.position, COHORT_SIZE + 1)
-            found, population = (
-                index.subjects(gallery, numbers.tolist()),
-                min(keys.size, gallery.subject_count) - 1,
-            )
+            found = index.subjects(gallery, numbers.tolist())
+            population = min(keys.size, gallery.subject_count) - 1
         except Unavailable:  # a verification must outlast the search's outage
             found, population = self.record.random(gallery, COHORT_SIZE + 1, candidate.number), 0
+        others = [each for each in found if each.number != candidate.number]
         # With fewer than were asked for, these are all who can be compared.
-        return [each for each in found if each.number != candidate.number], population * (
-            len(found) > COHORT_SIZE
-        )
+        return others, population if len(found) > COHORT_SIZE else 0
 
 
 def _holds_copy(subject: Subject, of: TemplateSet) -> bool:

@@ -175,9 +175,8 @@ class Tracker:
         if not pools or not observation.template:
             return None
         extractor = self._pipeline.extractor(observation.slot)
-        if not self._pipeline.compares_alone(
-            extractor
-        ):  # a recipe's trait can't be compared alone, so only its place tells
+        # A recipe's trait can't be compared alone, so only its place tells.
+        if not self._pipeline.compares_alone(extractor):
             here = self._at(observation.box, tracks) if observation.box and self._tracking else pools[0][0]
             return next(((track, pool) for track, pool in pools if track is here), None)
         if extractor.medium is Audio:
