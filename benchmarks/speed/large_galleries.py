@@ -69,12 +69,16 @@ def fill(store: Store, people: Iterable[tuple[str, Entry]], name: str = GALLERY)
     gallery, remaining = store.galleries.create(name, Policy(skip_liveness=True)), iter(people)
     while batch := list(islice(remaining, BATCH)):
         shared = {"gallery": gallery.uid, "create_time": time.time(), "enroll_time": time.time()}
-        rows = [
-            shared
-            | {"name": who, "revision": revision, "templates": store.subjects.seal(gallery, who, [entry])}
-            for revision, (who, entry) in enumerate(batch, gallery.revision + 1)
-        ]
         with store.database.writing() as connection:
+            rows = [
+                shared
+                | {
+                    "name": who,
+                    "revision": revision,
+                    "templates": store.subjects.seal(connection, gallery, who, [entry]),
+                }
+                for revision, (who, entry) in enumerate(batch, gallery.revision + 1)
+            ]
             connection.execute(subjects.insert(), rows)
             advance(connection, gallery, len(rows), added=len(rows))
         gallery = store.galleries.get(name)

@@ -4,6 +4,7 @@ from biomux_client import captures
 from biomux_client.aio import AsyncClient
 from biomux_client.errors import CallError, SourceError
 from biomux_client.sync import Client
+from biomux_client.tags import tagged
 from biomux_client.v1.captures_pb2 import Capture
 from biomux_client.v1.decisions_pb2 import Decision, Interim, Liveness, Outcome
 from biomux_client.v1.subjects_pb2 import EnrollOutcome, EnrollResponse
@@ -21,4 +22,5 @@ __all__ = [
     "Outcome",
     "SourceError",
     "captures",
+    "tagged",
 ]

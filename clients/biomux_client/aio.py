@@ -16,8 +16,9 @@ R = TypeVar("R")
 
 
 async def _send(client: Connection, call: calls.Call[Any]) -> Any:
-    with translated():
-        return await client._rpc(call.rpc)(call.request, timeout=client.timeout, metadata=client._metadata)
+    call_id, metadata = client._metadata()
+    with translated(call_id):
+        return await client._rpc(call.rpc)(call.request, timeout=client.timeout, metadata=metadata)
 
 
 def _unary(build: Callable[P, calls.Call[R]]) -> Callable[Concatenate[Connection, P], Coroutine[Any, Any, R]]:
@@ -51,9 +52,10 @@ def _streamed(build: Callable[P, calls.Stream[R]]) -> Callable[Concatenate[Conne
     async def method(client: Connection, /, *args: P.args, **kwargs: P.kwargs) -> AsyncIterator[R]:
         stream = build(*args, **kwargs)
         failures: list[Exception] = []
-        responses = client._rpc(stream.rpc)(_requests(stream, failures), metadata=client._metadata)
+        call_id, metadata = client._metadata()
+        responses = client._rpc(stream.rpc)(_requests(stream, failures), metadata=metadata)
         try:
-            with translated():
+            with translated(call_id):
                 async for response in responses:
                     yield stream.event(response)
         finally:

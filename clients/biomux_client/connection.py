@@ -12,12 +12,15 @@ from typing import Any
 import grpc
 
 from biomux_client.errors import CallError
+from biomux_client.tags import CALL_ID_HEADER, next_tags
 from biomux_client.v1.galleries_pb2_grpc import GalleryServiceStub
 from biomux_client.v1.recognition_pb2_grpc import RecognitionServiceStub
 from biomux_client.v1.subjects_pb2_grpc import SubjectServiceStub
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 MAX_MESSAGE_BYTES = 128 << 20
+KEEPALIVE_MS = 10_000
+"""A server that has been silent this long is pinged, and given as long again."""
 
 # Writes carry a request id, so sending one again is safe.
 _RETRY = {
@@ -30,6 +33,11 @@ _RETRY = {
 _OPTIONS = [
     ("grpc.use_local_subchannel_pool", 1),  # otherwise all channels would share one connection
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
+    ("grpc.per_rpc_retry_buffer_size", MAX_MESSAGE_BYTES),  # a larger call is never sent again
+    ("grpc.keepalive_time_ms", KEEPALIVE_MS),
+    ("grpc.keepalive_timeout_ms", KEEPALIVE_MS),
+    ("grpc.http2.ping_timeout_ms", KEEPALIVE_MS),
+    ("grpc.http2.max_pings_without_data", 0),
     ("grpc.max_reconnect_backoff_ms", 2000),
     ("grpc.service_config", json.dumps({"methodConfig": [{"name": [{}], "retryPolicy": _RETRY}]})),
 ]
@@ -76,7 +84,7 @@ class Connection:
             raise CallError(
                 grpc.StatusCode.INVALID_ARGUMENT, "BAD_TLS", "Set both tls_client_cert and tls_client_key."
             )
-        self._metadata = (("authorization", f"Bearer {api_key.strip()}"),) if api_key else ()
+        self._credentials = (("authorization", f"Bearer {api_key.strip()}"),) if api_key else ()
         local = is_loopback(self.address.rpartition(":")[0])
         options = [*_OPTIONS, ("grpc.enable_http_proxy", int(not local))]
         if local and not any(paths):
@@ -86,6 +94,11 @@ class Connection:
             connect = partial(self._grpc.secure_channel, self.address, credentials, options)
         self._channels: list[Any] = [connect() for _ in range(connections)]
         self._turns = itertools.cycle([_rpcs(channel) for channel in self._channels])
+
+    def _metadata(self) -> tuple[str, tuple[tuple[str, str], ...]]:
+        """For one call, with its id."""
+        tags = next_tags()
+        return tags[CALL_ID_HEADER], (*self._credentials, *tags.items())
 
     def _rpc(self, name: str) -> Any:
         return next(self._turns)[name]

@@ -8,10 +8,14 @@ import grpc
 
 
 class CallError(Exception):
-    """`code` is the gRPC status. `reason` is the server's ErrorInfo reason or, failing that, the code's name."""
+    """`code` is the gRPC status. `reason` is the server's ErrorInfo reason or, failing that, the code's name.
 
-    def __init__(self, code: grpc.StatusCode, reason: str, message: str) -> None:
-        super().__init__(code, reason, message)
+    `call_id` finds the call in the server's log and audit log.
+    """
+
+    def __init__(self, code: grpc.StatusCode, reason: str, message: str, call_id: str = "") -> None:
+        super().__init__(code, reason, message, call_id)
+        self.call_id = call_id
         self.code = code
         self.reason = reason
         self.message = message
@@ -31,11 +35,13 @@ class SourceError(Exception):
 
 
 @contextmanager
-def translated() -> Iterator[None]:
+def translated(call_id: str) -> Iterator[None]:
     try:
         yield
     except grpc.RpcError as error:
-        raise CallError(error.code(), _reason(error) or error.code().name, error.details() or "") from None
+        raise CallError(
+            error.code(), _reason(error) or error.code().name, error.details() or "", call_id
+        ) from None
 
 
 def _reason(error: Any) -> str:

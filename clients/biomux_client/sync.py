@@ -15,8 +15,9 @@ R = TypeVar("R")
 
 
 def _send(client: Connection, call: calls.Call[Any]) -> Any:
-    with translated():
-        return client._rpc(call.rpc)(call.request, timeout=client.timeout, metadata=client._metadata)
+    call_id, metadata = client._metadata()
+    with translated(call_id):
+        return client._rpc(call.rpc)(call.request, timeout=client.timeout, metadata=metadata)
 
 
 def _unary(build: Callable[P, calls.Call[R]]) -> Callable[Concatenate[Connection, P], R]:
@@ -47,9 +48,10 @@ def _streamed(build: Callable[P, calls.Stream[R]]) -> Callable[Concatenate[Conne
     def method(client: Connection, /, *args: P.args, **kwargs: P.kwargs) -> Iterator[R]:
         stream = build(*args, **kwargs)
         failures: list[Exception] = []
-        responses = client._rpc(stream.rpc)(_requests(stream, failures), metadata=client._metadata)
+        call_id, metadata = client._metadata()
+        responses = client._rpc(stream.rpc)(_requests(stream, failures), metadata=metadata)
         try:
-            with translated():
+            with translated(call_id):
                 yield from map(stream.event, responses)
         finally:
             responses.cancel()

@@ -58,6 +58,10 @@ class Settings(BaseModel):
     console_port: Port | None = None
     workers: Count = max(1, CORES // 2) if sys.platform == "linux" else 1
     max_queue: Count = 256
+    memory_mb: Count = 1024
+    calls_per_second: Annotated[float, Field(gt=0)] = 2000
+    sensor_calls_per_second: Annotated[float, Field(gt=0)] = 200
+    failed_searches_per_minute: Annotated[float, Field(gt=0)] = 120
     idle_seconds: Annotated[float, Field(gt=0)] = 60
 
     database_url: str | None = Field(default=None, repr=False)
@@ -74,7 +78,13 @@ class Settings(BaseModel):
     triton_ca: UserPath | None = None
     log_format: Literal["text", "json"] = "text"
     log_level: Literal["debug", "info", "warning", "error"] = "warning"
+    slow_call_seconds: Annotated[float, Field(ge=0)] = 1
+    otlp_endpoint: Annotated[str, Field(pattern="^https?://")] | None = None
     watch_seconds: Annotated[float, Field(gt=0)] = 60
+
+    @property
+    def bundles(self) -> Path:
+        return self.bundles_dir or self.data_dir / "bundles"
 
 
 def load_settings(config: Path | None = None, **flags: Any) -> Settings:

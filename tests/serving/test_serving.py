@@ -10,6 +10,7 @@ import pytest
 
 from benchmarks import services
 from biomux.api import job_queue
+from biomux.api.memory_budget import MemoryBudget
 from biomux.errors import Overloaded
 from biomux.serving.subprocess_server import running_server
 from tests.admin_cli import LIGHT
@@ -75,7 +76,7 @@ def test_a_call_that_would_wait_past_its_deadline_is_refused_at_once(monkeypatch
         clock[0] += 1
 
     async def scenario():
-        pool = job_queue.JobQueue(2, max_queue=100)
+        pool = job_queue.JobQueue(2, max_queue=100, memory=MemoryBudget(1 << 30))
         for _ in range(200):
             await pool.run(take_a_second)
         pool.admit(0.001)  # a free thread refuses nobody

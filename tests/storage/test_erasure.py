@@ -19,6 +19,7 @@ from biomux.sdk import Template
 from biomux.serving.subprocess_server import running_server
 from biomux.settings import Settings
 from biomux.storage import export
+from biomux.storage.sql import table_rewrite
 from biomux.storage.sql.database import Database
 from biomux.storage.store import Store
 from biomux.storage.values import DAY_SECONDS, Entry, Gallery, Policy, Subject
@@ -113,7 +114,10 @@ def test_no_stray_copy_outlives_mass_expiry(tmp_path):
     with closing(Database(settings)) as database:
         store = Store(database, settings)
         export.restore(store, Gallery("visitors", policy=Policy(expire_days=1)), members)
-        store.finish_erasures()
+        store.expire()
+        while table_rewrite.take_step(database, at_once=True):
+            pass
+        database.empty_journal()
         staying = {subject.name for subject in export.all_subjects(store, store.galleries.get("visitors"))}
         content = bytes_in(tmp_path)
     assert {name for name, age in ages.items() if age < 0.99} <= staying

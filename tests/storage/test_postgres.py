@@ -71,9 +71,9 @@ def test_a_key_file_that_is_missing_or_left_behind_by_a_rotation_is_named(postgr
         first.vault.add_key()
         list(key_rotation.reseal(first))
         with pytest.raises(NotConfigured, match=f"{first.vault.key_ids()[0].hex()}, which .*copy lacks"):
-            second.check_key()
+            second.subjects.check_key()
         (tmp_path / "copy").write_text(first.vault.path.read_text())
-        second.check_key()
+        second.subjects.check_key()
         assert second.vault.key_ids() == first.vault.key_ids()
 
 

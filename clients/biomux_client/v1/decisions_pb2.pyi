@@ -103,6 +103,7 @@ class Decision(_message.Message):
     BOX_FIELD_NUMBER: _builtins.int
     FEEDBACK_TOKEN_FIELD_NUMBER: _builtins.int
     TRAIT_LIVENESS_FIELD_NUMBER: _builtins.int
+    CALL_ID_FIELD_NUMBER: _builtins.int
     outcome: Global___Outcome.ValueType
     """Act on this."""
     subject: _builtins.str
@@ -119,6 +120,8 @@ class Decision(_message.Message):
     """LIVE if every trait passed a check or, on a match, if the match holds without the unchecked traits."""
     feedback_token: _builtins.bytes
     """With `want_feedback_token`: the probe's templates, encrypted, to pass to Feedback within 30 days."""
+    call_id: _builtins.str
+    """Finds the call in the server's log, audit log and traces. It is the caller's `x-request-id`, if one was sent."""
     @_builtins.property
     def candidates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Candidate]:
         """The best first, whether or not they reach the threshold."""
@@ -155,10 +158,11 @@ class Decision(_message.Message):
         box: _captures_pb2.Box | None = ...,
         feedback_token: _builtins.bytes = ...,
         trait_liveness: _abc.Iterable[Global___TraitLiveness] | None = ...,
+        call_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "_threshold", b"_threshold", "box", b"box", "calibration", b"calibration", "score", b"score", "threshold", b"threshold"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "_threshold", b"_threshold", "box", b"box", "calibration", b"calibration", "candidates", b"candidates", "captures", b"captures", "feedback_token", b"feedback_token", "liveness", b"liveness", "outcome", b"outcome", "reason", b"reason", "reason_code", b"reason_code", "score", b"score", "subject", b"subject", "threshold", b"threshold", "trait_liveness", b"trait_liveness"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "_threshold", b"_threshold", "box", b"box", "calibration", b"calibration", "call_id", b"call_id", "candidates", b"candidates", "captures", b"captures", "feedback_token", b"feedback_token", "liveness", b"liveness", "outcome", b"outcome", "reason", b"reason", "reason_code", b"reason_code", "score", b"score", "subject", b"subject", "threshold", b"threshold", "trait_liveness", b"trait_liveness"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__score: _TypeAlias = _typing.Literal["score"]  # noqa: Y015
     _WhichOneofArgType__score: _TypeAlias = _typing.Literal["_score", b"_score"]  # noqa: Y015

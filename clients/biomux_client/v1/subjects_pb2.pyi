@@ -63,6 +63,7 @@ class Subject(_message.Message):
     EXPIRE_TIME_FIELD_NUMBER: _builtins.int
     FAILED_VERIFICATIONS_FIELD_NUMBER: _builtins.int
     LOCKED_FIELD_NUMBER: _builtins.int
+    UNREADABLE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """"galleries/GALLERY/subjects/ID"."""
     id: _builtins.str
@@ -71,6 +72,8 @@ class Subject(_message.Message):
     """Since the last successful one."""
     locked: _builtins.bool
     """Verification is refused until UnlockSubject."""
+    unreadable: _builtins.bool
+    """In a list: the stored templates are damaged, or their key is missing. `biomux check` says which."""
     @_builtins.property
     def templates(self) -> _containers.RepeatedCompositeFieldContainer[Global___TemplateInfo]:
         """The oldest first."""
@@ -93,10 +96,11 @@ class Subject(_message.Message):
         expire_time: _timestamp_pb2.Timestamp | None = ...,
         failed_verifications: _builtins.int = ...,
         locked: _builtins.bool = ...,
+        unreadable: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "expire_time", b"expire_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "expire_time", b"expire_time", "failed_verifications", b"failed_verifications", "id", b"id", "locked", b"locked", "name", b"name", "templates", b"templates"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "expire_time", b"expire_time", "failed_verifications", b"failed_verifications", "id", b"id", "locked", b"locked", "name", b"name", "templates", b"templates", "unreadable", b"unreadable"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -219,6 +223,7 @@ class EnrollResponse(_message.Message):
     REASON_CODE_FIELD_NUMBER: _builtins.int
     REASON_FIELD_NUMBER: _builtins.int
     CAPTURES_FIELD_NUMBER: _builtins.int
+    CALL_ID_FIELD_NUMBER: _builtins.int
     outcome: Global___EnrollOutcome.ValueType
     """Act on this."""
     subject: _builtins.str
@@ -227,6 +232,8 @@ class EnrollResponse(_message.Message):
     """For programs, such as "NO_DOMINANT_FACE"."""
     reason: _builtins.str
     """The same for the person at the sensor."""
+    call_id: _builtins.str
+    """As in `Decision`."""
     @_builtins.property
     def captures(self) -> _containers.RepeatedCompositeFieldContainer[_captures_pb2.CaptureReport]:
         """In a unary call, one for each capture; in a stream, the latest of each trait."""
@@ -239,10 +246,11 @@ class EnrollResponse(_message.Message):
         reason_code: _builtins.str = ...,
         reason: _builtins.str = ...,
         captures: _abc.Iterable[_captures_pb2.CaptureReport] | None = ...,
+        call_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["captures", b"captures", "outcome", b"outcome", "reason", b"reason", "reason_code", b"reason_code", "subject", b"subject"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["call_id", b"call_id", "captures", b"captures", "outcome", b"outcome", "reason", b"reason", "reason_code", b"reason_code", "subject", b"subject"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -2,6 +2,8 @@
 
 from biomux.api.guard import Guard, Method
 from biomux.api.job_queue import JobQueue
+from biomux.api.memory_budget import MemoryBudget
+from biomux.api.outcomes import Outcomes
 from biomux.api.services.galleries import GalleryService
 from biomux.api.services.recognition import RecognitionService
 from biomux.api.services.subjects import SubjectService
@@ -18,9 +20,11 @@ class Api:
         self, settings: Settings, engine: Engine, authenticator: Authenticator, audit: AuditLog
     ) -> None:
         # With Triton the threads mostly wait, and more of them make larger batches.
-        self.jobs = JobQueue(64 if settings.triton else min(CORES, 4) + 2, settings.max_queue)
-        self.guard = Guard(settings, authenticator, audit, engine.gallery_of_token)
-        sessions = Sessions(self.jobs, settings.idle_seconds, lambda trait: engine.media.get(trait) is Image)
+        threads, memory = 64 if settings.triton else min(CORES, 4) + 2, MemoryBudget(settings.memory_mb << 20)
+        self.jobs = JobQueue(threads, settings.max_queue, memory)
+        self.outcomes = Outcomes(settings.slow_call_seconds)
+        self.guard = Guard(settings, authenticator, audit, self.jobs, memory, engine.gallery_of_token)
+        sessions = Sessions(self.jobs, memory, settings, lambda trait: engine.media.get(trait) is Image)
         self.services = {
             "biomux.v1.GalleryService": GalleryService(engine, self.jobs),
             "biomux.v1.RecognitionService": RecognitionService(engine, sessions),

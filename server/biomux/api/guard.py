@@ -1,4 +1,4 @@
-"""The one way to a service: the key, its role and galleries, stream limits, redaction and the audit log.
+"""The one way to a service: the key, its role, galleries and quota, stream limits, redaction and the audit log.
 
 It knows nothing of the transport. Each transport calls `admit`, then `unary` or `stream`.
 """
@@ -9,20 +9,28 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from biomux.api.job_queue import JobQueue
+from biomux.api.memory_budget import MemoryBudget
+from biomux.api.outage import Outage
 from biomux.errors import BiomuxError, Overloaded, Unavailable
 from biomux.security.api_keys import Principal
 from biomux.security.audit import AuditLog
 from biomux.security.authentication import TRUST_SECONDS, Authenticator
 from biomux.security.permissions import Rule, Target, check_target, redact, rule_for
+from biomux.security.quotas import Quota
 from biomux.settings import Settings
 from biomux.storage.sql.audit_events import Event
+from biomux.telemetry.calls import current_call
 
 CALLER: ContextVar[Principal] = ContextVar("caller")
 
 Method = Callable[..., Awaitable[Any]]
-"""A service's method. A unary one takes the request; a stream takes the requests, and a `Write`."""
+"""A service's method. A unary one takes the request; a stream takes a `Read` and a `Write`."""
+Read = Callable[[], Awaitable[Any]]
+"""Gives the next request, or None after the last. An iterator would hold on to each until the next came."""
 Write = Callable[[Any], Awaitable[None]]
 
 
@@ -32,14 +40,26 @@ class AdmittedCall:
     authorization: str
     principal: Principal
     rule: Rule
-    peer: str = ""
+    quota: Quota
+    peer: str
     target: Target = Target()  # noqa: RUF009
     decided: bool = False
+    captures: int = 0
+    """In a stream."""
 
     def events(self, outcome: str = "OK", subject: str = "") -> list[Event]:
         subjects = [subject] if subject else self.target.subjects or [None]
         return [
-            Event(self.principal.name, self.rpc, outcome, self.target.gallery, s, self.peer) for s in subjects
+            Event(
+                self.principal.name,
+                self.rpc,
+                outcome,
+                self.target.gallery,
+                s,
+                self.peer,
+                call=current_call().id,
+            )
+            for s in subjects
         ]
 
 
@@ -49,40 +69,56 @@ class Guard:
         settings: Settings,
         authenticator: Authenticator,
         audit: AuditLog,
+        jobs: JobQueue,
+        memory: MemoryBudget,
         gallery_of_token: Callable[[bytes], str],
     ) -> None:
         self._settings = settings
         self._authenticator = authenticator
         self._audit = audit
+        self._jobs = jobs
+        self._memory = memory
+        self._quotas: dict[Principal, Quota] = {}
         self._gallery_of_token = gallery_of_token
         self._streams: Counter[str] = Counter()
 
-    async def admit(self, rpc: str, authorization: str) -> AdmittedCall:
-        """Needs none of the request, so a stranger's is never read."""
-        principal = None
+    async def admit(
+        self, rpc: str, authorization: str, peer: str, seconds_left: float | None = None
+    ) -> AdmittedCall:
+        """Needs none of the request, so a stranger's is never read, and a refusal costs little."""
+        record = current_call()
         try:
             principal = await self._authenticator.principal(authorization)
-            return AdmittedCall(rpc, authorization, principal, rule_for(principal, rpc))
+            record.key = principal.name
+            rule = rule_for(principal, rpc)
+            if not (quota := self._quotas.get(principal)):
+                quota = self._quotas[principal] = Quota(self._settings, principal)
+            quota.admit(search=rule.search)
+            self._jobs.admit(seconds_left)
+            return AdmittedCall(rpc, authorization, principal, rule, quota, peer)
         except BiomuxError as refusal:
-            self._audit.note(Event(principal.name if principal else "", rpc, refusal.reason))
+            self._audit.note(
+                Event(record.key, rpc, refusal.reason, peer=peer if record.key else "", call=record.id)
+            )
             raise
 
-    async def unary(self, call: AdmittedCall, method: Method, request: Any) -> Any:
+    async def unary(
+        self, call: AdmittedCall, method: Method, request: Any, seconds_left: float | None = None
+    ) -> Any:
         async with self._audited(call) as events:
             self._check_target(call, request)
-            if call.rule.durable_audit:
-                events += await asyncio.to_thread(self._audit.numbered, call.events())
-            return self._released(call, await method(request))
+            self._jobs.admit(seconds_left)  # others may have come while the request was read
+            self._memory.hold(call.principal.name, size := request.ByteSize())
+            try:
+                if call.rule.durable_audit:
+                    events += await asyncio.to_thread(self._audit.numbered, call.events())
+                return self._released(call, await method(request))
+            finally:
+                self._memory.release(call.principal.name, size)
 
-    async def stream(
-        self,
-        call: AdmittedCall,
-        method: Method,
-        requests: AsyncIterator[Any],
-        write: Write,
-    ) -> None:
+    async def stream(self, call: AdmittedCall, method: Method, read: Read, write: Write) -> None:
         async with self._audited(call), self._open_stream(call):
-            await method(self._checked(call, requests), lambda reply: write(self._released(call, reply)))
+            await method(partial(self._read, call, read), lambda reply: write(self._released(call, reply)))
 
     def _check_target(self, call: AdmittedCall, request: Any) -> None:
         call.target = call.rule.target(request)
@@ -90,25 +126,29 @@ class Guard:
             call.target = Target(self._gallery_of_token(call.target.token))
         check_target(call.principal, call.target)
 
-    async def _checked(self, call: AdmittedCall, requests: AsyncIterator[Any]) -> AsyncIterator[Any]:
-        captures, most = 0, self._settings.max_stream_captures
-        async for request in requests:
-            if not request.HasField("config"):
-                captures += 1
-            elif not call.target.gallery:  # the service refuses a second config
-                self._check_target(call, request.config)
-            if captures > most and not call.target.endless:
-                raise Overloaded(
-                    "STREAM_TOO_LONG", f"A stream that is not continuous takes at most {most} captures."
-                )
-            yield request
+    async def _read(self, call: AdmittedCall, read: Read) -> Any:
+        if call.rule.search and (wait := call.quota.search_wait_seconds()):
+            await asyncio.sleep(min(wait, self._settings.idle_seconds / 2))
+        if (request := await read()) is None:
+            return None
+        if not request.HasField("config"):
+            call.captures += 1
+        elif not call.target.gallery:  # the service refuses a second config
+            self._check_target(call, request.config)
+        if call.captures > (most := self._settings.max_stream_captures) and not call.target.endless:
+            raise Overloaded(
+                "STREAM_TOO_LONG", f"A stream that is not continuous takes at most {most} captures."
+            )
+        return request
 
     def _released(self, call: AdmittedCall, reply: Any) -> Any:
         for result in _results(reply):
             outcome = result.DESCRIPTOR.fields_by_name["outcome"].enum_type.values_by_number[result.outcome]
-            for event in call.events(outcome.name.partition("OUTCOME_")[2], result.subject):
+            for event in call.events(name := outcome.name.partition("OUTCOME_")[2], result.subject):
                 self._audit.note(event)
-            call.decided = True
+            if call.rule.search and name in ("NO_MATCH", "SPOOF"):
+                call.quota.note_failed_search()
+            call.decided, result.call_id = True, current_call().id
         redact(call.principal, reply)
         return reply
 
@@ -141,10 +181,12 @@ class Guard:
         refusals: list[BiomuxError] = []
 
         async def watch(limit: asyncio.Timeout) -> None:
+            outage = Outage(self._settings.database_timeout_seconds)
             try:
                 while True:
                     await asyncio.sleep(TRUST_SECONDS / 2)
-                    await self._authenticator.principal(call.authorization)
+                    with outage.borne():
+                        await self._authenticator.principal(call.authorization)
             except BiomuxError as refusal:
                 refusals.append(refusal)
                 limit.reschedule(0)
@@ -163,6 +205,10 @@ class Guard:
             raise
         finally:
             self._streams[name] -= 1
+            if (
+                call.rule.search and call.captures and not call.decided
+            ):  # or breaking off would be a free guess
+                call.quota.note_failed_search()
 
 
 def _results(reply: Any) -> list[Any]:

@@ -3,6 +3,8 @@
 import asyncio
 from contextlib import suppress
 
+from biomux.api.memory_budget import MemoryBudget
+from biomux.errors import Overloaded
 from biomux.telemetry.metrics import DROPPED_FRAMES
 from biomux_client.v1.captures_pb2 import Capture
 
@@ -13,7 +15,10 @@ MAX_BYTES = 16 << 20
 class Inbox:
     """A newer frame takes the place of one that still waits. Audio is never dropped: the sender waits."""
 
-    def __init__(self, *, every_frame: bool) -> None:
+    def __init__(self, memory: MemoryBudget, key: str, *, every_frame: bool) -> None:
+        self._memory = memory
+        self._key = key
+        self._taken_bytes = 0
         self._every_frame = every_frame
         self._waiting: list[tuple[Capture, int]] = []
         self._closed = False
@@ -22,17 +27,29 @@ class Inbox:
 
     async def put(self, capture: Capture, *, is_frame: bool) -> None:
         async with self._changed:
-            if is_frame and not self._every_frame:
+            if droppable := is_frame and not self._every_frame:
                 kept = [
                     each
                     for each in self._waiting
                     if (each[0].trait, each[0].position) != (capture.trait, capture.position)
                 ]
                 DROPPED_FRAMES.inc(len(self._waiting) - len(kept))
+                self._memory.release(self._key, _bytes_of(self._waiting) - _bytes_of(kept))
                 self._waiting = kept
-            await self._changed.wait_for(self._has_room)
-            self._waiting.append((capture, capture.ByteSize()))
+            try:
+                self._memory.hold(self._key, size := capture.ByteSize())
+            except Overloaded:
+                if not droppable:
+                    raise
+                DROPPED_FRAMES.inc()
+                return
+            self._waiting.append((capture, size))
             self._changed.notify_all()
+
+    async def wait_for_room(self) -> None:
+        """Before the next capture is read, so that none is held here uncounted."""
+        async with self._changed:
+            await self._changed.wait_for(self._has_room)
 
     async def close(self, failure: Exception | None = None) -> None:
         async with self._changed:
@@ -49,8 +66,16 @@ class Inbox:
             if self._closed and not self._waiting:
                 return None
             taken, self._waiting = self._waiting, []
+            self._taken_bytes += _bytes_of(taken)
             self._changed.notify_all()
             return [capture for capture, _ in taken]
+
+    def release(self, *, waiting_too: bool = False) -> None:
+        """Gives back the memory of what was taken."""
+        if waiting_too:
+            self._taken_bytes, self._waiting = self._taken_bytes + _bytes_of(self._waiting), []
+        self._memory.release(self._key, self._taken_bytes)
+        self._taken_bytes = 0
 
     def raise_failure(self) -> None:
         if self._failure:
@@ -59,4 +84,8 @@ class Inbox:
     def _has_room(self) -> bool:
         if self._every_frame:  # one at a time, so that the result doesn't depend on timing
             return not self._waiting
-        return len(self._waiting) < MAX_CAPTURES and sum(size for _, size in self._waiting) < MAX_BYTES
+        return len(self._waiting) < MAX_CAPTURES and _bytes_of(self._waiting[:-1]) < MAX_BYTES
+
+
+def _bytes_of(captures: list[tuple[Capture, int]]) -> int:
+    return sum(size for _, size in captures)

@@ -1,14 +1,24 @@
-"""How a call ends, on any transport: its status, its timing and its error count."""
+"""How a call ends, on any transport: its status, its timing, its error count and its log line."""
 
 import asyncio
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from time import perf_counter
 
 from biomux import errors
+from biomux.security.quotas import Allowance
+from biomux.telemetry.calls import CALL, CallRecord, current_call
 from biomux.telemetry.metrics import ERRORS, RPC_SECONDS
+from biomux.telemetry.tracing import call_span, describe
+from biomux_client.tags import CALL_ID_HEADER, call_id
 
+WARNINGS_PER_SECOND = 10
+"""So that an overload doesn't flood the log too. The audit log has the rest."""
+_SERVERS_FAULTS = {"INTERNAL", "UNAVAILABLE", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED"}
+_LOGGED_CODES = _SERVERS_FAULTS | {"UNAUTHENTICATED", "PERMISSION_DENIED", "FAILED_PRECONDITION"}
+_rpc_seconds = cache(RPC_SECONDS.labels)
 _MAX_MESSAGE = 600  # a gRPC status travels in the headers, and clients refuse large ones
 _CODES = {
     errors.InvalidRequest: "INVALID_ARGUMENT",
@@ -36,6 +46,7 @@ class CallFailed(Exception):
         self.code = code
         self.reason = reason
         self.message = message
+        self.call_id = current_call().id
 
 
 def failure_of(error: Exception) -> CallFailed:
@@ -51,20 +62,44 @@ def failure_of(error: Exception) -> CallFailed:
     return CallFailed(_CODES.get(type(error), "INTERNAL"), error.reason, message)
 
 
-@contextmanager
-def measured_call(rpc: str, is_past_deadline: Callable[[], bool] = lambda: False) -> Iterator[None]:
-    """Times the block, and turns its error into `CallFailed`."""
-    start, code, reason = perf_counter(), "OK", ""
-    try:
-        yield
-    except asyncio.CancelledError:
-        code = "DEADLINE_EXCEEDED" if is_past_deadline() else "CANCELLED"
-        raise
-    except Exception as error:
-        failure = failure_of(error)
-        code, reason = failure.code, failure.reason
-        raise failure from None
-    finally:
-        seconds = perf_counter() - start
-        RPC_SECONDS.labels(rpc, code).observe(seconds)
-        log.debug("Call ended", extra={"rpc": rpc, "code": code, "reason": reason, "seconds": seconds})
+class Outcomes:
+    def __init__(self, slow_seconds: float) -> None:
+        self._slow_seconds = slow_seconds
+        self._warnings = Allowance(WARNINGS_PER_SECOND, 10 * WARNINGS_PER_SECOND)
+
+    @contextmanager
+    def measured(
+        self, rpc: str, headers: Mapping[str, str], is_past_deadline: Callable[[], bool] = lambda: False
+    ) -> Iterator[CallRecord]:
+        """Makes the block a call: gives it an id, times it, and turns its error into `CallFailed`."""
+        call, start, code, reason = (
+            CallRecord(call_id(headers.get(CALL_ID_HEADER, ""))),
+            perf_counter(),
+            "OK",
+            "",
+        )
+        token = CALL.set(call)
+        with call_span(rpc, headers) as span:
+            try:
+                yield call
+            except asyncio.CancelledError:
+                code = "DEADLINE_EXCEEDED" if is_past_deadline() else "CANCELLED"
+                raise
+            except Exception as error:
+                failure = failure_of(error)
+                code, reason = failure.code, failure.reason
+                raise failure from None
+            finally:
+                facts = {"rpc": rpc, "key": call.key, "code": code, "reason": reason}
+                if span:
+                    describe(span, facts | {"call": call.id}, failed=code in _SERVERS_FAULTS)
+                self._note(call, facts, perf_counter() - start)
+                CALL.reset(token)
+
+    def _note(self, call: CallRecord, facts: Mapping[str, str], seconds: float) -> None:
+        _rpc_seconds(facts["rpc"], facts["code"]).observe(seconds)
+        slow = seconds >= self._slow_seconds and not facts["rpc"].startswith("Streaming")
+        notable = (slow or facts["code"] in _LOGGED_CODES) and self._warnings.take()
+        if log.isEnabledFor(level := logging.WARNING if notable else logging.DEBUG):
+            stages = {stage: round(spent, 4) for stage, spent in call.stage_seconds.copy().items()}
+            log.log(level, "Call ended", extra={**facts, "seconds": round(seconds, 4), "stages": stages})

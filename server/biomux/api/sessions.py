@@ -1,19 +1,24 @@
 """Drives an enrollment or a recognition from a unary request or from a stream."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
 from google.protobuf.message import Message
 
-from biomux.api.guard import Write
+from biomux.api.guard import Read, Write
 from biomux.api.inbox import Inbox
 from biomux.api.job_queue import JobQueue
+from biomux.api.memory_budget import MemoryBudget
 from biomux.api.messages import check_count, to_capture
+from biomux.api.outage import Outage
+from biomux.current_job import stop_if_abandoned
 from biomux.engine.requests import Capture
 from biomux.engine.results import Interim
 from biomux.errors import InvalidRequest, TimedOut
+from biomux.settings import Settings
+from biomux.telemetry.calls import current_call
 from biomux.telemetry.metrics import DECISIONS, OPEN_STREAMS
 from biomux_client.v1 import captures_pb2
 
@@ -33,30 +38,26 @@ class Session(Protocol):
 @dataclass(frozen=True)
 class Sessions:
     jobs: JobQueue
-    idle_seconds: float
+    memory: MemoryBudget
+    settings: Settings
     takes_frames: Callable[[str], bool]
 
     async def unary(
         self, operation: str, start: Callable[[], Session], captures: Sequence[captures_pb2.Capture]
     ) -> Sequence[Any]:
         check_count(captures)
-        abandoned = False
 
         def run() -> Sequence[Any]:
             session = start()
             for capture in captures:
                 session.feed(to_capture(capture))
-                if abandoned:  # so that a cancelled enrollment stores nothing
-                    return []
+                stop_if_abandoned()  # so that a cancelled enrollment stores nothing
             return counted(operation, session.finish())
 
-        try:
-            return await self.jobs.run(run)
-        finally:
-            abandoned = True
+        return await self.jobs.run(run)
 
-    async def config(self, requests: AsyncIterator[Any]) -> Any:
-        first = await self._next(requests)
+    async def config(self, read: Read) -> Any:
+        first = await self._in_time(read())
         if first is None or not first.HasField("config"):
             raise InvalidRequest("CONFIG_EXPECTED", "A stream's first message must be its config.")
         return first.config
@@ -64,7 +65,7 @@ class Sessions:
     async def stream(
         self,
         operation: str,
-        requests: AsyncIterator[Any],
+        read: Read,
         write: Write,
         start: Callable[[], Session],
         respond: Callable[[Any], Message],
@@ -76,11 +77,17 @@ class Sessions:
                 session.wait(TICK_SECONDS)
             for capture in captures or ():
                 session.feed(to_capture(capture))
-            events = session.finish() if captures is None else session.look()
+            events: Sequence[Any] = ()
+            if captures is None:
+                events = session.finish()
+            else:
+                with outage.borne():
+                    events = session.look()
             return [respond(event) for event in counted(operation, events)]
 
-        session, inbox = await self.jobs.run(start), Inbox(every_frame=every_frame)
-        reader = asyncio.create_task(self._read(requests, inbox))
+        session, outage = await self.jobs.run(start), Outage(self.settings.database_timeout_seconds)
+        inbox = Inbox(self.memory, current_call().key, every_frame=every_frame)
+        reader = asyncio.create_task(self._fill(inbox, read))
         try:
             with OPEN_STREAMS.track_inprogress():
                 while not session.done:
@@ -89,33 +96,35 @@ class Sessions:
                         # A cancelled stream reads as ended too. A write tells them apart before anything is stored.
                         await self._in_time(write(respond(Interim([]))))
                     responses = await self.jobs.run(step, session, captures)
+                    ended, captures = captures is None, None  # an idle stream keeps no message
+                    inbox.release()
                     inbox.raise_failure()
                     for response in responses:
                         await self._in_time(write(response))
-                    if captures is None:
+                    if ended:
                         return
         finally:
             reader.cancel()
+            inbox.release(waiting_too=True)
 
-    async def _read(self, requests: AsyncIterator[Any], inbox: Inbox) -> None:
+    async def _fill(self, inbox: Inbox, read: Read) -> None:
         try:
-            while (request := await self._next(requests)) is not None:
+            while (request := await self._in_time(read())) is not None:
                 if request.HasField("config"):
                     raise InvalidRequest("CONFIG_REPEATED", "Only a stream's first message may be a config.")
                 await inbox.put(request.capture, is_frame=self.takes_frames(request.capture.trait))
+                del request
+                await inbox.wait_for_room()
             await inbox.close()
         except Exception as failure:
             await inbox.close(failure)
 
-    async def _next(self, requests: AsyncIterator[Any]) -> Any:
-        return await self._in_time(anext(requests, None))
-
     async def _in_time(self, exchange: Any) -> Any:
         try:
-            async with asyncio.timeout(self.idle_seconds):
+            async with asyncio.timeout(seconds := self.settings.idle_seconds):
                 return await exchange
         except TimeoutError:
-            raise TimedOut("STREAM_IDLE", f"The stream was idle for {self.idle_seconds:g} seconds.") from None
+            raise TimedOut("STREAM_IDLE", f"The stream was idle for {seconds:g} seconds.") from None
 
 
 def counted(operation: str, events: Sequence[Any]) -> Sequence[Any]:

@@ -4,6 +4,7 @@ import getpass
 import json
 import sys
 import traceback
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -52,18 +53,13 @@ class Run:
     @contextmanager
     def client(self) -> Iterator[Client]:
         settings, folder = self.settings, self.settings.data_dir
-        announced = local_server.read_note(folder, local_server.ADDRESS_FILE)
-        address, key, authority = (
-            settings.server or announced or DEFAULT_ADDRESS,
-            settings.api_key,
-            settings.tls_ca,
-        )
-        # The local key goes to the data folder's own server alone: anyone may listen on another port.
-        if announced and _one_spelling(address) == _one_spelling(announced):
+        key, authority, own = settings.api_key, settings.tls_ca, local_server.running_servers(folder)
+        address = settings.server or (own[0].address if own else DEFAULT_ADDRESS)
+        # The local key goes to the data folder's own servers alone: anyone may listen on another port.
+        if named := [each for each in own if _one_spelling(each.address) == _one_spelling(address)]:
             key = key or local_server.read_note(folder, local_server.KEY_FILE)
-            if not authority and (folder / local_server.CERTIFICATE_FILE).exists():
-                authority = folder / local_server.CERTIFICATE_FILE
-            address = address if authority else announced
+            authority = authority or named[0].certificate
+            address = address if authority else named[0].address
         identity = settings.model_dump(include={"tls_client_cert", "tls_client_key"})
         with Client(address, key, tls_ca=authority, **identity) as client:
             try:
@@ -74,10 +70,13 @@ class Run:
                     raise Unavailable("NO_SERVER", f"{advice} ({error})") from error
                 raise
 
-    def database(self) -> "closing[Database]":
+    def database(self, *, create: bool = False) -> "closing[Database]":
         from biomux.storage.sql.database import Database
 
-        return closing(Database(self.settings))
+        database = Database(self.settings, create=create)
+        if database.is_new:
+            click.echo(f"Made a new database at {database.place}.", err=True)
+        return closing(database)
 
 
 def _one_spelling(address: str) -> str:
@@ -132,7 +131,7 @@ def command(name: str | None = None) -> Callable[[Callable[..., bool | None]], c
                 sys.exit(ERROR)
             sys.exit(OTHER_OUTCOME if succeeded is False else 0)
 
-        built = click.command(name)(run)
+        built = click.command(name, cls=_Command)(run)
         built.params += [
             click.Option(["--json", "as_json"], is_flag=True, help="Print JSON."),
             click.Option(["--config"], type=FILE, help="A TOML file of settings."),
@@ -142,6 +141,15 @@ def command(name: str | None = None) -> Callable[[Callable[..., bool | None]], c
         return built
 
     return decorate
+
+
+class _Command(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Click would silently take the last value of an option that is given twice."""
+        for option, times in Counter(self.make_parser(ctx).parse_args(list(args))[2]).items():
+            if times > 1 and isinstance(option, click.Option) and not (option.multiple or option.is_flag):
+                raise click.UsageError(f"{option.opts[0]} takes one value, but is given {times} times.", ctx)
+        return super().parse_args(ctx, args)
 
 
 class Commands(click.Group):
@@ -171,6 +179,7 @@ def _report(error: Exception, as_json: bool) -> None:
     else:
         traceback.print_exception(error)
         reason, message = "INTERNAL", repr(error)
-    click.echo(f"Error: {message}", err=True)
+    call = {"call_id": error.call_id} if isinstance(error, CallError) and error.call_id else {}
+    click.echo(f"Error: {message}" + "".join(f" (call {each})" for each in call.values()), err=True)
     if as_json:
-        click.echo(json.dumps({"error": {"reason": reason, "message": message}}))
+        click.echo(json.dumps({"error": {"reason": reason, "message": message, **call}}))

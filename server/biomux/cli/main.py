@@ -4,7 +4,7 @@ import click
 
 from biomux.cli.client import duplicates, galleries, importing, recognition, stream, subjects
 from biomux.cli.common import Commands
-from biomux.cli.database import api_keys, audit, export, purge, template_keys
+from biomux.cli.database import api_keys, audit, backup, check, export, purge, template_keys
 from biomux.cli.local import demo, evaluation, models, serve, training
 
 main = click.version_option(package_name="biomux")(
@@ -26,6 +26,8 @@ main = click.version_option(package_name="biomux")(
             export.export,
             export.restore,
             template_keys.template_keys,
+            backup.backup,
+            check.check,
             purge.purge,
             audit.audit,
             galleries.galleries,

@@ -14,6 +14,7 @@ from biomux.engine.matching.deciders import Identification
 from biomux.engine.monitoring import feedback
 from biomux.engine.monitoring.accuracy_monitor import AccuracyMonitor
 from biomux.engine.monitoring.drift import Drift
+from biomux.engine.plugins.bundles import prune_bundles
 from biomux.engine.plugins.components import Components
 from biomux.engine.plugins.pipeline import Pipeline, plain_pipeline
 from biomux.engine.plugins.previous_models import PreviousModels, TwoModelPipeline
@@ -74,6 +75,11 @@ class Engine:
             curves = self._store.galleries.get(DEFAULT_GALLERY).curves
             pipeline = pipeline.for_gallery(replace(pipeline.gallery, curves=curves))
         return compare(pipeline, query, references, probes)
+
+    def forget_deleted_galleries(self) -> None:
+        galleries = self._store.galleries.page()
+        self._drift.keep_only(galleries)
+        prune_bundles(self._components, galleries)
 
     def label(self, token: bytes, truth: str | None) -> tuple[int, int]:
         return feedback.label(self._store, self.pipeline, token, truth)

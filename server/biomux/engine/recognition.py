@@ -4,7 +4,7 @@ A capture goes one way: detections, observations, tracks, evidence, decision.
 """
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from weakref import WeakKeyDictionary
 
@@ -21,7 +21,7 @@ from biomux.engine.results import CaptureReport, Decision, Interim, Outcome
 from biomux.engine.stopping_rule import Look, StoppingRule
 from biomux.engine.tracking.track import Track
 from biomux.engine.tracking.tracker import ABSENCE_SECONDS, Tracker
-from biomux.errors import Unusable
+from biomux.errors import Unavailable, Unusable
 from biomux.sdk import Audio, Image, Slot
 
 
@@ -79,14 +79,17 @@ class Recognition:
     def look(self) -> list[Interim | Decision]:
         """Progress, and the decisions that can be made already."""
         self._track_drafts(final=False)
-        decisions, progress = self._decide_departed(), Decision(Outcome.UNUSABLE)
-        for track in self._undecided():
-            if look := self._stopping.due(track, self._tracker.now):
+        decisions, progress = list[Decision](), Decision(Outcome.UNUSABLE)
+        try:
+            for track, look in self._looks_due():
                 decision = self._decide(track, look)
                 if look is Look.EARLY and track is self._tracker.current:
                     progress = decision
                 if track.decided:
                     decisions.append(decision)
+        except Unavailable:
+            if not decisions:  # otherwise these go out first, and the next look meets the outage
+                raise
         self._answered |= bool(decisions)
         self.done = self._answered and not self._per_track
         fresh, self._reports = self._reports, []
@@ -97,7 +100,7 @@ class Recognition:
     def finish(self) -> list[Decision]:
         """The decisions still owed, the dominant person's first."""
         self._track_drafts(final=True)
-        decisions = self._decide_departed() + [self._decide(track, Look.FINAL) for track in self._undecided()]
+        decisions = [self._decide(track, Look.FINAL) for track in self._take_departed() + self._undecided()]
         if decisions or self._answered or (self._streaming and self._streaming.continuous):
             return decisions
         return [self._decide(self._tracker.current or Track(self._tracker.now), Look.FINAL)]
@@ -144,14 +147,18 @@ class Recognition:
             track.pools or track.box or not (self._per_track and self._streaming)
         )
 
-    def _decide_departed(self) -> list[Decision]:
+    def _take_departed(self) -> list[Track]:
+        """They get one try. After an outage, their match would open the door for someone else."""
         departed, self._departed = self._departed, []
-        return [
-            self._decide(track, Look.FINAL) for track in departed if self._per_track and self._is_owed(track)
-        ]
+        return [track for track in departed if self._per_track and self._is_owed(track)]
+
+    def _looks_due(self) -> Iterator[tuple[Track, Look]]:
+        yield from ((track, Look.FINAL) for track in self._take_departed())
+        for track in self._undecided():
+            if look := self._stopping.due(track, self._tracker.now):
+                yield track, look
 
     def _decide(self, track: Track, look: Look) -> Decision:
-        track.has_new_evidence = False
         # Unless each track is a search of its own, a change of person does not renew the stream's rate.
         attempt = (
             self._track_attempts.setdefault(track, Attempt()) if self._per_track else self._whole_attempt
@@ -165,6 +172,7 @@ class Recognition:
             refusals = (report.hints[0] for report in captures if not report.usable)
             decision, cost = Decision(Outcome.UNUSABLE, *next(refusals, (lack.reason, lack.message))), 0
         self._decider.settle(attempt, decision.outcome)
+        track.has_new_evidence = False
         track.decided = look is Look.FINAL or decision.outcome is Outcome.MATCH
         decision = self._liveness.with_results(decision, track, cost)  # it reads the best candidate
         shown = decision.candidates[: self._decider.query.max_candidates]

@@ -11,6 +11,8 @@ from tqdm import tqdm
 
 from biomux.engine.capture.detection import Detector
 from biomux.engine.capture.extraction import observe
+from biomux.engine.capture.observation import Observation
+from biomux.engine.enrollment.recording import Recording
 from biomux.engine.matching.all_pairs import Take, score_all_pairs
 from biomux.engine.matching.comparison import FUSED
 from biomux.engine.plugins.pipeline import Pipeline
@@ -18,7 +20,7 @@ from biomux.engine.requests import Capture
 from biomux.errors import InvalidRequest, Unusable
 from biomux.evaluation.datasets import Item
 from biomux.media.folders import VIDEO_SUFFIXES
-from biomux.sdk import Array, Image
+from biomux.sdk import Array, Image, Template
 from biomux.settings import CORES
 
 A = TypeVar("A")
@@ -58,13 +60,24 @@ def acquire(pipeline: Pipeline, captures: Iterable[Capture]) -> Acquired:
     detector = Detector(pipeline)
     found = [*map(detector.detect, captures), *detector.drafts(final=True)]
     seen = [observe(pipeline, detections.most_prominent()) for detections in found]
-    runs = [(run[0].slot, [each.template for each in run if each.template]) for run in seen if run]
+    runs = [(run[0].slot, _of_one_person(pipeline, run)) for run in seen if run]
     refusals = [each.report.hints[0].reason for run in seen for each in run if not each.template]
     try:
         take = pipeline.template_sets([(slot, templates) for slot, templates in runs if templates])
     except Unusable:
         take = []
     return Acquired(take) if take else Acquired([], refusals[0])
+
+
+def _of_one_person(pipeline: Pipeline, observations: Sequence[Observation]) -> list[Template]:
+    """Of a recording, the windows of the speaker who is heard most."""
+    templates = [each.template for each in observations if each.template]
+    if len(templates) < 2:
+        return templates
+    recording = Recording(pipeline, pipeline.extractor(observations[0].slot))
+    for window in templates:
+        recording.add(window)
+    return recording.main_speaker
 
 
 def acquire_all(pipeline: Pipeline, items: Sequence[Item], dpi: float | None = None) -> list[Acquired]:

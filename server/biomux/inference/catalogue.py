@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from biomux.inference.batching import Batcher
 from biomux.sdk import Array, Model, ModelSpec, NotConfigured
-from biomux.telemetry.metrics import timed
+from biomux.telemetry.stages import timed
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,10 @@ class Catalogue:
 
     def add(self, spec: ModelSpec) -> None:
         self._specs[spec.name] = spec
+
+    def unload(self, name: str) -> None:
+        with self._lock:
+            self._loaded.pop(name, None)
 
     def get(self, name: str) -> Model:
         if name not in self._specs:

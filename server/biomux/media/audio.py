@@ -9,6 +9,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 
+from biomux.current_job import need_memory, stop_if_abandoned
 from biomux.media.channels import mixed
 from biomux.sdk import Array, Audio, InvalidRequest, Unusable
 
@@ -20,6 +21,7 @@ MIN_RATE, MAX_RATE = 8000, 384_000
 
 # FFmpeg's playlist formats would open other files and addresses on the sender's behalf.
 _CONTAINERS = "wav,w64,aiff,au,caf,nistsphere,flac,mp3,aac,ogg,amr,mov,matroska,asf,avi,mpeg,mpegts"
+_LONG_SAMPLES, _BYTES_PER_SAMPLE = 4_000_000, 10
 _SAMPLE_TYPES = {"linear16": "<i2", "float32": "<f4", "mulaw": "u1", "alaw": "u1"}
 
 
@@ -32,6 +34,8 @@ def decode_audio(data: bytes) -> Audio:
             for frame in _frames(container):
                 rate, channels = frame.rate, frame.layout.nb_channels
                 pieces += (piece.to_ndarray().reshape(-1, channels) for piece in floats.resample(frame))
+                if length * channels <= _LONG_SAMPLES < (length + frame.samples) * channels:
+                    need_memory(_BYTES_PER_SAMPLE * MAX_SAMPLES)  # a file's stated length may be false
                 length += frame.samples
                 if not MIN_RATE <= rate <= MAX_RATE:
                     raise Unusable("BAD_SAMPLE_RATE", f"The sample rate must be {MIN_RATE} to {MAX_RATE}.")
@@ -39,13 +43,17 @@ def decode_audio(data: bytes) -> Audio:
                     raise Unusable(
                         "TOO_LONG", f"The recording is longer than {most / rate / 60:.3g} minutes."
                     )
-        return _audio(np.concatenate(pieces), rate)
+        samples = np.concatenate(pieces)
+        pieces.clear()
+        need_memory(_BYTES_PER_SAMPLE * samples.size)
+        return _audio(samples, rate)
     except (av.FFmpegError, IndexError, ValueError, OSError) as error:
         raise Unusable("UNDECODABLE", "The file holds no audio, or it is damaged.") from error
 
 
 def _frames(container: InputContainer) -> Iterator[av.AudioFrame]:
     for packet in container.demux(container.streams.audio[0]):
+        stop_if_abandoned()
         with suppress(av.InvalidDataError):  # a damaged packet is a gap, not the end
             yield from packet.decode()
 
@@ -63,6 +71,7 @@ def raw_audio(data: bytes, encoding: str, rate: int, channels: int) -> Audio:
     if len(data) > MAX_SECONDS * rate * sample_type.itemsize * channels:
         raise InvalidRequest("BAD_AUDIO", f"A chunk holds at most {MAX_SECONDS // 60} minutes.")
     samples = np.frombuffer(data, sample_type)
+    need_memory(_BYTES_PER_SAMPLE * len(samples))
     if sample_type.itemsize == 1:
         samples = _expansion(encoding)[samples]
     full_scale = 1 if encoding == "float32" else 32768

@@ -1,10 +1,13 @@
 """Picture files and raw frames to pixels."""
 
 import io
+import math
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pi_heif
 import PIL.Image
@@ -13,9 +16,12 @@ import PIL.ImageOps
 import wsq  # noqa: F401  (registers WSQ with Pillow)
 from PIL.TiffImagePlugin import IMAGELENGTH, IMAGEWIDTH, TiffImageFile
 
+from biomux.current_job import need_memory, stop_if_abandoned
+from biomux.errors import BiomuxError
 from biomux.sdk import Array, Image, InvalidRequest, Unusable
 
 MAX_PIXELS = 120_000_000
+MAX_SIDE = 65_535
 WSQ_SECONDS = 30
 MAX_LOST_SHARE = 1 / 8
 """Of a damaged picture's rows. Strangers who share a larger blank look alike."""
@@ -25,27 +31,71 @@ PIL.Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS applies instead, with a clear me
 PIL.ImageFile.LOAD_TRUNCATED_IMAGES = True  # MAX_LOST_SHARE applies instead
 # Named, because Pillow hands some other formats (EPS) to outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "JPEG2000", "WSQ", "PPM", "GIF")
-_TOO_LARGE = f"The picture has more than {MAX_PIXELS // 10**6} megapixels."
+_TOO_LARGE = f"The picture has more than {MAX_PIXELS // 10**6} megapixels, or a side over {MAX_SIDE:,}."
+_DECODING_BYTES_PER_PIXEL = 12
+"""Pillow keeps four, and some decoders and conversions hold two more copies."""
 _UNWRITTEN = (113, 201)
 """What the left and right halves hold before decoding. Two values, since a real row can be flat."""
 _JPEG_FILL, _JPEG_END = 128, b"\xff\xd9"
 
 
-def decode_image(data: bytes, dpi: float | None = None) -> Image:
+class _File(io.BytesIO):
+    """Pillow reads as it decodes, so this is where a long decoding can stop."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        stop_if_abandoned()
+        return super().read(size)
+
+
+def decode_image(data: bytes, dpi: float | None = None, max_pixels: int = MAX_PIXELS) -> Image:
+    """A picture of more than `max_pixels` is reduced."""
     try:
-        picture = PIL.Image.open(io.BytesIO(data), formats=_FORMATS)
-        if picture.width * picture.height > MAX_PIXELS:
+        picture = PIL.Image.open(_File(data), formats=_FORMATS)
+        if (sent := picture.width * picture.height) > MAX_PIXELS or max(picture.size) > MAX_SIDE:
             raise Unusable("TOO_LARGE", _TOO_LARGE)
+        reduction = max(math.sqrt(sent / max_pixels), 1)
+        if reduction > 1:
+            picture.draft(
+                None, _divided(picture.size, reduction)
+            )  # JPEG can decode at a half, a quarter or an eighth
+        need_memory(_DECODING_BYTES_PER_PIXEL * picture.width * picture.height)
         if picture.format == "WSQ":
-            return _decode_wsq(data, dpi)
+            return reduced(_decode_wsq(data, dpi), max_pixels)
         if _load(picture, data) > MAX_LOST_SHARE:
             raise Unusable("UNDECODABLE", "The picture is cut short or damaged. Send the whole file.")
-        PIL.ImageOps.exif_transpose(picture, in_place=True)
-        return Image(_eight_bits(picture), dpi, float(picture.info.get("dpi", [0])[0]) or None)
-    except Unusable:
+        upright = _at_most(picture, max_pixels)
+        PIL.ImageOps.exif_transpose(upright, in_place=True)
+        return _rescaled(
+            Image(_eight_bits(upright), dpi, float(picture.info.get("dpi", [0])[0]) or None), reduction
+        )
+    except BiomuxError:
         raise
     except Exception as error:  # the decoders share no exception type
         raise Unusable("UNDECODABLE", "The file is not a picture, or it is damaged.") from error
+
+
+def reduced(image: Image, max_pixels: int) -> Image:
+    height, width = image.pixels.shape[:2]
+    if (reduction := math.sqrt(width * height / max_pixels)) <= 1:
+        return image
+    pixels = cv2.resize(image.pixels, _divided((width, height), reduction), interpolation=cv2.INTER_AREA)
+    return _rescaled(replace(image, pixels=pixels), reduction)
+
+
+def _at_most(picture: PIL.Image.Image, max_pixels: int) -> PIL.Image.Image:
+    """Before the pixels are converted or leave Pillow, each of which would copy them all."""
+    if (reduction := math.sqrt(picture.width * picture.height / max_pixels)) <= 1:
+        return picture
+    return picture.resize(_divided(picture.size, reduction), PIL.Image.Resampling.BOX)
+
+
+def _divided(size: tuple[int, int], by: float) -> tuple[int, int]:
+    return math.ceil(size[0] / by), math.ceil(size[1] / by)
+
+
+def _rescaled(image: Image, reduction: float) -> Image:
+    dpi, file_dpi = (each and each / reduction for each in (image.dpi, image.file_dpi))
+    return replace(image, dpi=dpi, file_dpi=file_dpi, reduction=reduction)
 
 
 def _load(picture: PIL.ImageFile.ImageFile, data: bytes) -> float:
@@ -95,7 +145,7 @@ def raw_image(data: bytes, width: int, height: int, layout: str, dpi: float | No
     shape = (height, width) if layout == "grey" else (height, width, 3)
     if min(shape) <= 0 or len(data) != np.prod(shape, dtype=object):
         raise InvalidRequest("BAD_FRAME", f"{len(data)} bytes are not a {width}x{height} {layout} frame.")
-    if width * height > MAX_PIXELS:
+    if width * height > MAX_PIXELS or max(shape) > MAX_SIDE:
         raise InvalidRequest("BAD_FRAME", _TOO_LARGE)
     pixels = np.frombuffer(data, np.uint8).reshape(shape)
     return Image(np.ascontiguousarray(pixels[..., ::-1]) if layout == "bgr" else pixels, dpi)

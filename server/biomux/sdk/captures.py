@@ -47,6 +47,12 @@ class Image:
     """What the file's header says. Editors write 72 or 96 there whatever the truth is."""
     region: Region | None = None
     """Set by `Extractor.split`."""
+    reduction: float = 1.0
+    """How many times wider the picture was sent, if it was over `Extractor.max_pixels`. Both dpi allow for it."""
+
+    @property
+    def box_as_sent(self) -> Box | None:
+        return Box(*(self.reduction * value for value in self.region.box)) if self.region else None
 
     @cached_property
     def grey(self) -> Array:

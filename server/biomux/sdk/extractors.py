@@ -48,6 +48,8 @@ class Extractor(Matcher, ABC, Generic[CaptureT]):
     """Turns captures of one trait into templates."""
 
     medium: ClassVar[type[Image] | type[Audio]] = Image
+    max_pixels: ClassVar[int] = 16_000_000
+    """A larger picture is reduced to this while it is decoded."""
     window_seconds: ClassVar[float] = 4.0
     """Long audio is cut into pieces of about this length."""
     pool_size: ClassVar[int] = 5

@@ -1,12 +1,15 @@
 """One process's index of each gallery, on the back end that the `search` setting names."""
 
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 
-from biomux.errors import BiomuxError, Unavailable
+from biomux.errors import BiomuxError, NotFound, Unavailable
+from biomux.search.catch_up import Diverged, note_divergence
 from biomux.search.memory.local_index import local_indexes
 from biomux.search.protocol import GalleryIndex
 from biomux.search.redis.redis_index import redis_indexes
+from biomux.search.unreadable import UnreadableSubjects
 from biomux.settings import Settings
 from biomux.storage.store import Store
 from biomux.storage.values import Gallery
@@ -22,11 +25,20 @@ class Indexes:
         self._store = store
         self._new_index = BACK_ENDS[settings.search](store, settings)
         self._held: dict[str, GalleryIndex] = {}
+        self._replacing = threading.Lock()
+        self.unreadable = UnreadableSubjects(store.subjects)
 
     def current(self, gallery: Gallery) -> GalleryIndex:
         """With every write up to `gallery.revision`."""
         index = self.held(gallery)
-        index.catch_up(gallery)
+        try:
+            index.catch_up(gallery)
+        except Diverged:
+            with self._replacing:  # not emptied, as searches may be under way in it
+                if self._held.get(gallery.uid) is index:
+                    note_divergence(self._store, gallery)
+                    self._held[gallery.uid] = self._new_index(gallery)
+            (index := self.held(gallery)).catch_up(gallery)
         return index
 
     def held(self, gallery: Gallery) -> GalleryIndex:
@@ -44,7 +56,9 @@ class Indexes:
         for uid in held - {gallery.uid for gallery in galleries}:
             self._drop(uid)
         for gallery in galleries:
-            self.current(gallery)
+            with suppress(NotFound):
+                self.unreadable.review(gallery, self.current(gallery))
+        self.unreadable.keep_only(galleries)
 
     def repair(self) -> bool:
         """One step for each index that needs one, so that none keeps another waiting. True if more are needed."""

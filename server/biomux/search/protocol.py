@@ -29,7 +29,13 @@ class GalleryIndex(Protocol):
         """Whether it is time for a background job to call `repair`."""
 
     def catch_up(self, gallery: Gallery) -> None:
-        """From now on, a search sees every write up to the gallery's revision, or raises `Unavailable`."""
+        """From now on, a search sees every write up to the gallery's revision, or raises `Unavailable`.
+
+        It may raise `Diverged`, and is then replaced.
+        """
+
+    def reload(self, gallery: Gallery, numbers: Sequence[int]) -> None:
+        """Reads these subjects again, though their revisions have not changed."""
 
     def spaces(self) -> Mapping[str, SpaceIndex]: ...
 

@@ -6,7 +6,7 @@ import secrets
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -18,6 +18,8 @@ from biomux.storage.sql.database import Database
 from biomux.storage.sql.schema import api_keys
 
 MAX_NAME = 64
+
+_IN_FORCE = sa.select(api_keys).where(api_keys.c.name.is_not(None)).order_by(api_keys.c.name)
 
 
 class Principal(NamedTuple):
@@ -56,12 +58,13 @@ class ApiKeys:
 
     def principals(self) -> dict[str, Principal]:
         """By the digest of each key that is in force."""
-        query = sa.select(api_keys).where(api_keys.c.name.is_not(None)).order_by(api_keys.c.name)
         with self._database.reading() as connection:
-            return {
-                row.digest: Principal(row.name, Role[row.role], tuple(json.loads(row.galleries)))
-                for row in connection.execute(query)
-            }
+            return {row.digest: each for row in connection.execute(_IN_FORCE) if (each := _principal(row))}
+
+    def unreadable(self) -> list[str]:
+        """The names of the keys whose rows are damaged. They open nothing."""
+        with self._database.reading() as connection:
+            return [row.name for row in connection.execute(_IN_FORCE) if not _principal(row)]
 
     def _add(self, key: str, principal: Principal, actor: str) -> None:
         row = {
@@ -77,6 +80,14 @@ class ApiKeys:
                 record(connection, [Event(actor, f"CreateKey {principal.name} as {principal.role}")])
         except sa.exc.IntegrityError:
             raise AlreadyExists("KEY_EXISTS", f"There is already a key named {principal.name!r}.") from None
+
+
+def _principal(row: Any) -> Principal | None:
+    try:
+        role, galleries = Role[row.role], json.loads(row.galleries)
+    except (KeyError, ValueError, TypeError):
+        return None
+    return Principal(row.name, role, tuple(galleries)) if isinstance(galleries, list) else None
 
 
 def digest(key: str) -> str:

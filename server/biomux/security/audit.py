@@ -3,7 +3,6 @@
 import logging
 import threading
 import time
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -13,7 +12,7 @@ from biomux.storage.sql.audit_events import Event, record, with_subject_numbers
 from biomux.storage.sql.database import Database
 from biomux.storage.sql.schema import audit, subjects
 
-MOST_WAITING = 100_000
+MOST_WAITING = 500_000
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +22,7 @@ class AuditLog:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._waiting: Counter[Event] = Counter()
+        self._waiting: list[Event] = []
         self._lost = 0
         self._lock = threading.Lock()
         self._flushing = threading.Lock()
@@ -32,7 +31,7 @@ class AuditLog:
         event = event._replace(time=int(time.time()))
         with self._lock:
             if len(self._waiting) < MOST_WAITING:
-                self._waiting[event] += 1
+                self._waiting.append(event)
             else:
                 self._lost += 1
 
@@ -47,7 +46,7 @@ class AuditLog:
                 with self._database.writing() as connection:
                     record(connection, batch)
                 with self._lock:
-                    self._waiting -= batch
+                    del self._waiting[: len(batch)]
 
     def numbered(self, events: Iterable[Event]) -> list[Event]:
         """With their subjects' numbers, for a call that is about to erase them."""
@@ -55,7 +54,9 @@ class AuditLog:
         with self._database.reading() as connection:
             return with_subject_numbers(connection, list(events))
 
-    def read(self, since: float, subject: str | None = None, **equal: str) -> Iterator[dict[str, Any]]:
+    def read(
+        self, since: float, subject: str | None = None, call: str | None = None, **equal: str
+    ) -> Iterator[dict[str, Any]]:
         """The oldest first. `subject` is the id of one who is still enrolled, otherwise None."""
         own = [column for column in audit.c if column.name not in ("number", "subject")]
         query = (
@@ -63,10 +64,12 @@ class AuditLog:
             .outerjoin(subjects, subjects.c.number == audit.c.subject)
             .where(audit.c.time >= since, *(audit.c[name] == value for name, value in equal.items()))
             .where(subjects.c.name == subject if subject else sa.true())
+            .where((" " + audit.c.calls + " ").contains(f" {call} ", autoescape=True) if call else sa.true())
             .order_by(audit.c.number)
         )
         with self._database.reading() as connection:
-            yield from map(dict, connection.execute(query.execution_options(yield_per=1000)).mappings())
+            for row in connection.execute(query.execution_options(yield_per=1000)).mappings():
+                yield dict(row) | {"calls": row["calls"].split()}
 
     def forget_before(self, moment: float) -> None:
         with self._database.writing() as connection:

@@ -31,6 +31,7 @@ class Rule(NamedTuple):
     """Of the request, or of a stream's config."""
     durable_audit: bool = False
     """Its audit event is on disk before the reply goes out."""
+    search: bool = False
 
 
 def _search(config: Any) -> Target:
@@ -55,10 +56,10 @@ def _gallery(name: str) -> Target:
 
 
 RULES = {
-    "Identify": Rule(Role.SENSOR, lambda r: _search(r.config)),
+    "Identify": Rule(Role.SENSOR, lambda r: _search(r.config), search=True),
     "Verify": Rule(Role.SENSOR, lambda r: _claim(r.config)),
     "StreamingIdentify": Rule(
-        Role.SENSOR, lambda c: _search(c.identify)._replace(endless=c.stream.continuous)
+        Role.SENSOR, lambda c: _search(c.identify)._replace(endless=c.stream.continuous), search=True
     ),
     "StreamingVerify": Rule(Role.SENSOR, lambda c: _claim(c.verify)._replace(endless=c.stream.continuous)),
     "Compare": Rule(Role.INTEGRATOR, lambda _: Target()),
@@ -94,6 +95,7 @@ _SEEN_BY_SENSORS = {
         "trait_liveness",
         "captures",
         "box",
+        "call_id",
     },
     "Interim": {"captures"},
 }

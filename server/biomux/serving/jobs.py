@@ -1,11 +1,13 @@
 """What a server does between calls, so that no call waits for it."""
 
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 
+from biomux.engine.engine import Engine
 from biomux.engine.monitoring.accuracy_monitor import AccuracyMonitor
-from biomux.errors import NotFound
+from biomux.errors import NotFound, Unavailable
 from biomux.search.indexes import Indexes
 from biomux.security.audit import AuditLog
 from biomux.security.authentication import TRUST_SECONDS, Authenticator
@@ -14,8 +16,11 @@ from biomux.settings import Settings
 from biomux.storage.redis import change_feed
 from biomux.storage.redis.connection import RedisConnection
 from biomux.storage.redis.template_cache import TIMEOUT_SECONDS
+from biomux.storage.sql import table_rewrite
+from biomux.storage.sql.database import Database
 from biomux.storage.store import Store
 from biomux.storage.values import DAY_SECONDS
+from biomux.telemetry.metrics import ERASURE_AGE
 
 AUDIT_SECONDS = 1.0
 ERASURE_SECONDS = 2.0
@@ -23,8 +28,11 @@ PRUNE_SECONDS = 3600.0
 REPAIR_SECONDS = 0.5
 FEED_SECONDS = 0.05
 """Lets the changes of a bulk import gather."""
-MONITOR_REST = 20
-"""The monitor rests this many times as long as it worked, so it takes a twentieth of one core at most."""
+REWRITE_REST = 3
+"""After each step, times as long as it took, so that calls have the database for most of the time."""
+REWRITE_RETRY_SECONDS = 10.0
+
+log = logging.getLogger(__name__)
 
 
 def security_jobs(settings: Settings, authenticator: Authenticator, audit: AuditLog) -> list[Job]:
@@ -38,10 +46,11 @@ def security_jobs(settings: Settings, authenticator: Authenticator, audit: Audit
     ]
 
 
-def storage_jobs(store: Store) -> list[Job]:
+def storage_jobs(settings: Settings, store: Store, engine: Engine) -> list[Job]:
     return [
-        Job("Erasing", ERASURE_SECONDS, store.finish_erasures, finish_on_stop=True),
+        Job("Expiring", ERASURE_SECONDS, store.expire, finish_on_stop=True),
         Job("Pruning", PRUNE_SECONDS, store.prune, finish_on_stop=True),
+        Job("Forgetting deleted galleries", settings.watch_seconds, engine.forget_deleted_galleries),
     ]
 
 
@@ -53,13 +62,27 @@ def search_jobs(settings: Settings, indexes: Indexes) -> list[Job]:
     return jobs
 
 
-def monitor_job(settings: Settings, monitor: AccuracyMonitor) -> Job:
-    def measure() -> float:
-        start = time.thread_time()
-        monitor.run()
-        return max(settings.watch_seconds, MONITOR_REST * (time.thread_time() - start))
+def rewrite_job(database: Database) -> Job:
+    def step() -> float | None:
+        ERASURE_AGE.set(table_rewrite.owed_for_seconds(database))
+        start = time.monotonic()
+        try:
+            if table_rewrite.take_step(database):
+                return REWRITE_REST * (time.monotonic() - start)
+        except Unavailable as error:  # mostly a lock that it gave way to, such as an export's
+            log.info("The rewrite after an erasure was put off: %s", error)
+            return REWRITE_RETRY_SECONDS
+        return None
 
-    return Job("Measuring the error rates", settings.watch_seconds, measure)
+    return Job("Rewriting after erasures", ERASURE_SECONDS, step, finish_on_stop=True)
+
+
+def monitor_jobs(settings: Settings, monitor: AccuracyMonitor) -> list[Job]:
+    return [
+        # Twice in each period, so that the time it takes doesn't make the rates older than that.
+        Job("Measuring the feedback", settings.watch_seconds / 2, monitor.measure_feedback),
+        Job("Surveying the galleries", settings.watch_seconds, monitor.survey_galleries),
+    ]
 
 
 class _ChangeFollower:

@@ -13,7 +13,7 @@ from biomux.console.status import Status
 from biomux.errors import AlreadyExists, NotConfigured
 from biomux.names import DEFAULT_GALLERY
 from biomux.serving import Listening
-from biomux.serving.jobs import monitor_job
+from biomux.serving.jobs import monitor_jobs, rewrite_job
 from biomux.serving.metrics_page import gather_metrics, start_metrics_page
 from biomux.serving.worker import Worker
 from biomux.serving.worker_processes import WorkerProcess
@@ -45,8 +45,8 @@ def run_main_process(settings: Settings, on_ready: Callable[[Listening], None]) 
             for process in others:
                 await asyncio.to_thread(process.wait_until_ready)
             address = local_server.reachable_at(settings.host, port)
-            local_server.announce(settings.data_dir, address, settings.tls_cert)
-            worker.scheduler.start(monitor_job(settings, worker.engine.monitor))
+            extras.enter_context(local_server.announcing(settings.data_dir, address, settings.tls_cert))
+            worker.scheduler.start(*monitor_jobs(settings, worker.engine.monitor), rewrite_job(database))
             on_ready(
                 Listening(
                     address, metrics, page, str(settings.data_dir / local_server.KEY_FILE), worker.faults

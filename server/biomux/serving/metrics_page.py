@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from importlib.metadata import version
 from typing import Any
 
 import prometheus_client
@@ -11,6 +12,7 @@ from biomux.engine.engine import Engine
 from biomux.errors import NotConfigured, Unavailable
 from biomux.settings import Settings
 from biomux.telemetry.accuracy import AccuracyCollector
+from biomux.telemetry.metrics import VERSION
 from biomux_client.connection import join_address
 
 
@@ -20,12 +22,18 @@ def gather_metrics(settings: Settings, engine: Engine) -> prometheus_client.Coll
             return {gallery.name: gallery.subject_count for gallery in engine.galleries.page()}
         return {}
 
+    VERSION.labels(version("biomux")).set(1)
     prometheus_client.disable_created_metrics()
     registry = prometheus_client.REGISTRY
     if settings.workers > 1:
         MultiProcessCollector(registry := prometheus_client.CollectorRegistry())
     registry.register(
-        AccuracyCollector(sizes, lambda: engine.monitor.trial_sets, lambda: engine.monitor.provisional)
+        AccuracyCollector(
+            sizes,
+            lambda: engine.monitor.trial_sets,
+            lambda: engine.monitor.provisional,
+            lambda: engine.monitor.ages,
+        )
     )
     return registry
 

@@ -27,6 +27,7 @@ from biomux.settings import Settings
 from biomux.storage.sql.database import Database
 from biomux.storage.store import Store
 from biomux.telemetry.metrics import CPU_SECONDS, READY, RESIDENT_BYTES, TRAIT_READY
+from biomux.telemetry.tracing import exporting_spans
 
 HEALTH_SECONDS = 2.0
 
@@ -50,6 +51,10 @@ class Worker:
 
     async def run(self, on_ready: Callable[[Api, AsyncExitStack], Awaitable[None]]) -> None:
         """What `on_ready` puts on the stack is undone before the calls drain."""
+        with exporting_spans(self.settings):
+            await self._serve(on_ready)
+
+    async def _serve(self, on_ready: Callable[[Api, AsyncExitStack], Awaitable[None]]) -> None:
         warm_up(self._components)
         self._refresh()
         gc.freeze()  # a full collection over all that was imported would stall calls for tens of milliseconds
@@ -64,7 +69,7 @@ class Worker:
         self.scheduler.start(
             Job("Checking health", HEALTH_SECONDS, on_event_loop(partial(self._check_health, server))),
             *security_jobs(self.settings, authenticator, self._audit),
-            *storage_jobs(self._store),
+            *storage_jobs(self.settings, self._store, self.engine),
             *search_jobs(self.settings, self._indexes),
         )
         extras = AsyncExitStack()
@@ -82,14 +87,14 @@ class Worker:
             log.info("Stopped")
 
     def _refresh(self) -> None:
-        self._store.check_key()
+        self._store.subjects.check_key()
         self._indexes.refresh()
 
     def _finish_background_work(self) -> None:
         self.scheduler.stop()
         try:
             self._audit.flush()
-            self._store.database.purge_if_owed()
+            self._store.database.empty_journal()
         except BiomuxError as error:
             log.error("The last background work failed: %s", error)
 

@@ -3,7 +3,7 @@
 import hashlib
 import hmac
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from cryptography.exceptions import InvalidTag
@@ -13,6 +13,10 @@ from biomux.errors import NotConfigured
 from biomux.private_files import write_private
 
 ID_BYTES, _NONCE_BYTES = 4, 12
+
+
+class Unopenable(Exception):
+    """Sealed bytes that can't be opened. The message says why."""
 
 
 class Vault:
@@ -39,18 +43,23 @@ class Vault:
 
     def open(self, sealed: bytes, context: str) -> bytes:
         key_id, body = sealed[:ID_BYTES], ID_BYTES + _NONCE_BYTES
-        if key_id not in self._ciphers:
+        if len(sealed) > body and key_id not in self._ciphers:
             self._read()
         try:
+            if len(sealed) <= body:
+                raise InvalidTag
             return self._ciphers[key_id].decrypt(sealed[ID_BYTES:body], sealed[body:], context.encode())
-        except (KeyError, InvalidTag, ValueError):
-            raise NotConfigured(
-                "TEMPLATE_UNREADABLE", f"A template is damaged, or its key is not in {self.path.name}."
-            ) from None
+        except KeyError:
+            raise Unopenable(f"{self.path.name} lacks the key {key_id.hex()}") from None
+        except (InvalidTag, ValueError):
+            raise Unopenable("the row is damaged") from None
 
     def derive(self, context: str) -> bytes:
         """A secret for another use. It comes from the oldest key, so it lasts until that one is retired."""
         return hmac.digest(list(self._read().values())[-1], context.encode(), "sha256")
+
+    def lines(self) -> list[str]:
+        return _lines(self._read().values())
 
     def add_key(self) -> None:
         """The new key seals from now on."""
@@ -60,7 +69,7 @@ class Vault:
         self._write([key for key_id, key in self._read().items() if key_id not in key_ids])
 
     def _write(self, keys: list[bytes]) -> None:
-        write_private(self.path.resolve(), "".join(f"{key.hex()}\n" for key in keys))
+        write_private(self.path.resolve(), "".join(_lines(keys)))
 
     def _read(self) -> dict[bytes, bytes]:
         try:
@@ -75,3 +84,7 @@ class Vault:
                 f"The enrolled templates are encrypted, and {self.path} holds no key. Restore it.",
             )
         return keys
+
+
+def _lines(keys: Iterable[bytes]) -> list[str]:
+    return [f"{key.hex()}\n" for key in keys]

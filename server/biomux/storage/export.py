@@ -12,8 +12,8 @@ from typing import BinaryIO
 
 import sqlalchemy as sa
 
-from biomux.errors import AlreadyExists, InvalidRequest, NotConfigured
-from biomux.storage.encryption import Vault
+from biomux.errors import AlreadyExists, InvalidRequest
+from biomux.storage.encryption import Unopenable, Vault
 from biomux.storage.sql.galleries import advance, insert_gallery, locked_gallery, rules_as_text, with_rules
 from biomux.storage.sql.schema import galleries, subjects
 from biomux.storage.store import Store
@@ -43,7 +43,7 @@ def write_export(file: BinaryIO, vault: Vault, gallery: Gallery, members: Iterab
 
     file.write(HEADING + salt)
     write(ExportedRecord(gallery=ExportedGallery(name=gallery.name, **rules_as_text(gallery))))
-    for name, entries, _, created, enrolled in members:
+    for name, entries, _, created, enrolled, _ in map(Subject.readable, members):
         subject = ExportedSubject(
             name=name, create_time=created, enroll_time=enrolled, templates=to_stored(entries)
         )
@@ -63,7 +63,7 @@ def read_export(file: BinaryIO, open_vault: Callable[[], Vault]) -> tuple[Galler
         sealed = file.read(min(int.from_bytes(file.read(_LENGTH_BYTES)), MAX_RECORD_BYTES))
         try:
             return ExportedRecord.FromString(vault.open(sealed, _context(salt, next(places))))
-        except NotConfigured:
+        except Unopenable:
             raise InvalidRequest(
                 "BAD_EXPORT", f"The export is damaged or cut short, or {vault.path} is not its key."
             ) from None
@@ -95,7 +95,7 @@ def restore(store: Store, source: Gallery, members: Iterable[Subject]) -> int:
                 "revision": revision,
                 "create_time": subject.create_time,
                 "enroll_time": subject.enroll_time,
-                "templates": store.subjects.seal(gallery, subject.name, subject.entries),
+                "templates": store.subjects.seal(connection, gallery, subject.name, subject.entries),
             }
             for revision, subject in enumerate(members, gallery.revision + 1)
         )

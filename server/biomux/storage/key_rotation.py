@@ -4,29 +4,28 @@ from collections.abc import Iterator
 
 import sqlalchemy as sa
 
-from biomux.storage.encryption import ID_BYTES
 from biomux.storage.sql.galleries import advance, locked_gallery
 from biomux.storage.sql.schema import subjects
-from biomux.storage.sql.shared_key import agree_on_key
+from biomux.storage.sql.shared_key import KEY_ID, agree_on_key
+from biomux.storage.sql.table_rewrite import owe_rewrite
 from biomux.storage.store import Store
 
 PAGE = 200
 
-_KEY_ID = sa.func.substr(subjects.c.templates, 1, ID_BYTES, type_=sa.LargeBinary).label("key_id")
 _REWRITE = subjects.update().where(subjects.c.number == sa.bindparam("subject"))
 
 
 def key_usage(store: Store) -> dict[bytes, int]:
     """How many subjects each key has sealed. The sealing key comes first."""
     with store.database.reading() as connection:
-        used = connection.execute(sa.select(_KEY_ID, sa.func.count().label("subjects")).group_by("key_id"))
+        used = connection.execute(sa.select(KEY_ID, sa.func.count().label("subjects")).group_by("key_id"))
         return dict.fromkeys(store.vault.key_ids(), 0) | {row.key_id: row.subjects for row in used}
 
 
 def reseal(store: Store) -> Iterator[int]:
-    """Seals every subject with the first key, a page a transaction. Yields the size of each page."""
+    """Seals every readable subject with the first key, a page a transaction. Yields the size of each page."""
     agree_on_key(store.database, store.vault)
-    stale = _KEY_ID.not_in(store.vault.key_ids()[:1])
+    stale = KEY_ID.not_in(store.vault.key_ids()[:1])
     for name in [gallery.name for gallery in store.galleries.page()]:
         after = ""
         while True:
@@ -38,22 +37,23 @@ def reseal(store: Store) -> Iterator[int]:
                 rows = connection.execute(query.order_by(subjects.c.name).limit(PAGE)).all()
                 if not rows:
                     break
+                readable = [each for each in map(store.subjects.opened, rows) if not each.unreadable]
                 # A new revision makes every copy under the old key a miss.
                 changes = [
                     {
-                        "subject": row.number,
+                        "subject": each.number,
                         "revision": revision,
-                        "templates": store.subjects.seal(
-                            gallery, row.name, store.subjects.opened(row).entries
-                        ),
+                        "templates": store.subjects.seal(connection, gallery, each.name, each.entries),
                     }
-                    for revision, row in enumerate(rows, gallery.revision + 1)
+                    for revision, each in enumerate(readable, gallery.revision + 1)
                 ]
-                connection.execute(_REWRITE, changes)
-                advance(connection, gallery, len(rows))
+                if changes:
+                    connection.execute(_REWRITE, changes)
+                    advance(connection, gallery, len(changes))
+                    owe_rewrite(connection)
             after = rows[-1].name
-            yield len(rows)
-    store.database.scrub()
+            yield len(changes)
+    store.database.empty_journal()
 
 
 def retire(store: Store) -> list[bytes]:

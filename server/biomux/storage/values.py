@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from biomux.errors import InvalidRequest
+from biomux.errors import InvalidRequest, NotConfigured
 from biomux.sdk import Curve, Template
 from biomux_client.v1.stored_pb2 import StoredTemplate, StoredTemplates
 
 DEFAULT_FUSER = "likelihood-ratio"
 DAY_SECONDS = 86400
+TEMPLATE_UNREADABLE = "TEMPLATE_UNREADABLE"
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,10 @@ class Gallery:
     revision: int = 0
     subject_count: int = 0
     create_time: float = 0.0
+    mark: str = ""
+    """Tells this state of its subjects from any other, even one of the same revision after a restore."""
+    unreadable: bool = False
+    """Its stored policy or curves are damaged, so it must not decide anything."""
 
 
 class Entry(NamedTuple):
@@ -68,6 +73,16 @@ class Subject(NamedTuple):
     create_time: float = 0.0
     enroll_time: float = 0.0
     """Of the latest enrollment."""
+    unreadable: str = ""
+    """Why the stored templates can't be read, if they can't. There are then no entries."""
+
+    def readable(self) -> "Subject":
+        if self.unreadable:
+            raise NotConfigured(
+                TEMPLATE_UNREADABLE,
+                f"The templates of {self.name!r} can't be read: {self.unreadable}. Run `biomux check`.",
+            )
+        return self
 
 
 def to_stored(entries: Iterable[Entry]) -> StoredTemplates:

@@ -64,6 +64,7 @@ class AccuracyCollector(Collector):
     gallery_sizes: Callable[[], Mapping[str, int]]
     trial_sets: Callable[[], Sequence[TrialSet]]
     provisional: Callable[[], Mapping[tuple[str, str], bool]]
+    ages: Callable[[], Mapping[tuple[str, str], float]]
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         sizes = GaugeMetricFamily("biomux_gallery_subjects", "Subjects enrolled.", labels=["gallery"])
@@ -76,7 +77,14 @@ class AccuracyCollector(Collector):
         )
         for names, estimated in self.provisional().items():
             provisional.add_metric(names, estimated)
-        yield from (sizes, provisional, *self._error_rates())
+        ages = GaugeMetricFamily(
+            "biomux_error_rates_age_seconds",
+            "Since the rates were last known to be current.",
+            labels=["gallery", "source"],
+        )
+        for names, seconds in self.ages().items():
+            ages.add_metric(names, seconds)
+        yield from (sizes, provisional, ages, *self._error_rates())
 
     def _error_rates(self) -> list[GaugeMetricFamily]:
         def family(name: str, meaning: str, *extra: str) -> GaugeMetricFamily:

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from biomux.settings import Settings
+from biomux.telemetry.calls import CALL
 
 _BUILT_IN = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 
@@ -31,8 +32,9 @@ class _Json(logging.Formatter):
 
 
 def _fields(record: logging.LogRecord) -> dict[str, Any]:
-    """What was given as `extra`."""
-    return {name: value for name, value in vars(record).items() if name not in _BUILT_IN}
+    """What was given as `extra`, and the id of the call that is being served."""
+    call = {"call": found.id} if (found := CALL.get()) else {}
+    return call | {name: value for name, value in vars(record).items() if name not in _BUILT_IN}
 
 
 def configure_logging(settings: Settings) -> None:

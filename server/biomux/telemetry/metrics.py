@@ -1,9 +1,6 @@
 """Every metric that is counted as requests pass. No label holds a subject."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cache
-from time import perf_counter
+import os
 
 from prometheus_client import Counter, Gauge, Histogram
 
@@ -23,6 +20,13 @@ FEED_MESSAGES = Counter("biomux_feed_messages", "Changes heard of through Redis.
 SEARCH_REPAIRS = Counter(
     "biomux_search_repairs", "Times that a shard in Redis was found to have lost writes."
 )
+INDEX_RESETS = Counter("biomux_index_resets", "Times that an index was read anew, as after a restore.")
+UNREADABLE_ROWS = Gauge("biomux_unreadable_rows", "Rows that were set aside.", multiprocess_mode="livemax")
+ERASURE_AGE = Gauge(
+    "biomux_erasure_age_seconds",
+    "Age of the oldest erasure whose bytes may remain.",
+    multiprocess_mode="livemax",
+)
 SEARCH_LAG = Gauge(
     "biomux_search_lag_revisions",
     "How far the slowest shard in Redis is behind SQL.",
@@ -33,6 +37,7 @@ CPU_SECONDS = Counter("biomux_cpu_seconds", "CPU time of the workers.")
 RESIDENT_BYTES = Gauge("biomux_resident_bytes", "Memory of the workers.", multiprocess_mode="livesum")
 READY = Gauge("biomux_ready", "1 if every worker is ready.", multiprocess_mode="livemin")
 QUEUE_LIMIT = Gauge("biomux_queue_limit", "Jobs that the queues hold at most.", multiprocess_mode="livesum")
+MEMORY_HELD = Gauge("biomux_memory_held_bytes", "Of the memory budgets.", multiprocess_mode="livesum")
 QUEUE_DEPTH = Gauge("biomux_queue_depth", "Jobs waiting or running.", multiprocess_mode="livesum")
 OPEN_STREAMS = Gauge("biomux_open_streams", "Streams in progress.", multiprocess_mode="livesum")
 TRAIT_READY = Gauge("biomux_trait_ready", "1 if the trait serves.", ["trait"], multiprocess_mode="livemin")
@@ -42,14 +47,13 @@ SCORE_DRIFT = Gauge(
     ["gallery", "trait"],
     multiprocess_mode="livemax",
 )
+VERSION = Gauge(
+    "biomux_version_info", "1, with the version as a label.", ["version"], multiprocess_mode="livemax"
+)
 
-_stage = cache(STAGE_SECONDS.labels)
 
-
-@contextmanager
-def timed(stage: str) -> Iterator[None]:
-    start = perf_counter()
-    try:
-        yield
-    finally:
-        _stage(stage).observe(perf_counter() - start)
+def drop_series(gauge: Gauge, *labels: str) -> None:
+    """With several workers a series can't be removed, only set to 0."""
+    gauge.labels(*labels).set(0)
+    if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
+        gauge.remove(*labels)

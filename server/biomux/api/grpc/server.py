@@ -10,7 +10,7 @@ from biomux.api.api import Api
 from biomux.api.grpc.interceptor import GuardInterceptor
 from biomux.errors import NotConfigured
 from biomux.settings import Settings
-from biomux_client.connection import MAX_MESSAGE_BYTES, is_loopback, join_address
+from biomux_client.connection import KEEPALIVE_MS, MAX_MESSAGE_BYTES, is_loopback, join_address
 from biomux_client.v1 import galleries_pb2_grpc, recognition_pb2_grpc, subjects_pb2_grpc
 
 DRAIN_SECONDS = 10
@@ -22,6 +22,10 @@ _ADD_SERVICE: dict[str, Any] = {
 _OPTIONS = [
     ("grpc.so_reuseport", 1),  # for the other workers
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
+    (
+        "grpc.http2.min_ping_interval_without_data_ms",
+        KEEPALIVE_MS // 2,
+    ),  # or it would drop clients that check on it
 ]
 
 

@@ -4,7 +4,6 @@ A socket's first message is "Bearer KEY", as a browser can't give it headers. An
 """
 
 import asyncio
-from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any
 
@@ -15,13 +14,14 @@ from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import Message
 
 from biomux.api.api import Api
-from biomux.api.guard import AdmittedCall
-from biomux.api.outcomes import CallFailed, failure_of, measured_call
+from biomux.api.outcomes import CallFailed, failure_of
 from biomux.errors import Cancelled, InvalidRequest, NotFound, Overloaded, TimedOut
+from biomux_client.tags import CALL_ID_HEADER
 
 MAX_REQUEST_BYTES = 48 << 20
 MAX_FRAME_BYTES = 4 << 20
 KEY_SECONDS = 30
+_CALL_ID = web.RequestKey("call_id", str)
 _HTTP_STATUSES = {
     "UNAUTHENTICATED": 401,
     "PERMISSION_DENIED": 403,
@@ -39,12 +39,16 @@ class Bridge:
         self._rpcs = {rpc.name: rpc for service in services for rpc in service.methods}
 
     async def unary(self, request: web.Request) -> web.Response:
-        return web.json_response(_as_json(await self.call(request.match_info["rpc"], request)))
+        reply = await self.call(request.match_info["rpc"], request)
+        return web.json_response(_as_json(reply), headers={CALL_ID_HEADER: request[_CALL_ID]})
 
     async def call(self, name: str, request: web.Request) -> Any:
         rpc = self._find(name, streaming=False)
-        with measured_call(name):
-            call = await self._admit(name, request.headers.get("Authorization", ""), request)
+        with self._api.outcomes.measured(name, request.headers) as record:
+            request[_CALL_ID] = record.id
+            call = await self._api.guard.admit(
+                name, request.headers.get("Authorization", ""), request.remote or ""
+            )
             try:
                 body = await request.read()
             except web.HTTPRequestEntityTooLarge:
@@ -57,9 +61,8 @@ class Bridge:
         socket = web.WebSocketResponse(max_msg_size=MAX_FRAME_BYTES, compress=False)
         await socket.prepare(request)
 
-        async def requests() -> AsyncIterator[Message]:
-            while text := await _receive(socket):
-                yield _parsed(rpc, text)
+        async def read() -> Message | None:
+            return _parsed(rpc, text) if (text := await _receive(socket)) else None
 
         async def write(reply: Message) -> None:
             try:
@@ -68,9 +71,11 @@ class Bridge:
                 raise Cancelled from None
 
         try:
-            with measured_call(rpc.name):
-                call = await self._admit(rpc.name, await _authorization(socket), request)
-                await self._api.guard.stream(call, self._api.method(rpc.name), requests(), write)
+            with self._api.outcomes.measured(rpc.name, request.headers):
+                call = await self._api.guard.admit(
+                    rpc.name, await _authorization(socket), request.remote or ""
+                )
+                await self._api.guard.stream(call, self._api.method(rpc.name), read, write)
         except Exception as error:
             with suppress(ConnectionError):
                 await socket.send_json(_error_body(failure_of(error)))
@@ -82,12 +87,6 @@ class Bridge:
             raise NotFound("NO_SUCH_RPC", f"There is no such {'stream' if streaming else 'unary call'}.")
         return rpc
 
-    async def _admit(self, rpc: str, authorization: str, request: web.Request) -> AdmittedCall:
-        call = await self._api.guard.admit(rpc, authorization)
-        call.peer = request.remote or ""
-        self._api.jobs.admit()
-        return call
-
 
 @web.middleware
 async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -97,11 +96,22 @@ async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamRe
         raise
     except Exception as error:
         failure = failure_of(error)
-        return web.json_response(_error_body(failure), status=_HTTP_STATUSES.get(failure.code, 400))
+        return web.json_response(
+            _error_body(failure),
+            status=_HTTP_STATUSES.get(failure.code, 400),
+            headers={CALL_ID_HEADER: failure.call_id},
+        )
 
 
 def _error_body(failure: CallFailed) -> dict[str, Any]:
-    return {"error": {"code": failure.code, "reason": failure.reason, "message": failure.message}}
+    return {
+        "error": {
+            "code": failure.code,
+            "reason": failure.reason,
+            "message": failure.message,
+            "callId": failure.call_id,
+        }
+    }
 
 
 async def _authorization(socket: web.WebSocketResponse) -> str:

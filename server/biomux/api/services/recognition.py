@@ -1,13 +1,12 @@
 """RecognitionService."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 from google.protobuf.message import Message
 
-from biomux.api.guard import Write
+from biomux.api.guard import Read, Write
 from biomux.api.messages import check_count, given, to_capture, to_message
 from biomux.api.sessions import Sessions, counted
 from biomux.engine.engine import Engine
@@ -46,23 +45,21 @@ class RecognitionService:
         decision = await self.sessions.jobs.run(self.engine.compare, query, *sides)
         return pb.CompareResponse(decision=_decision(counted("compare", [decision])[0]))
 
-    async def StreamingIdentify(
-        self, requests: AsyncIterator[pb.StreamingIdentifyRequest], write: Write
-    ) -> None:
-        config = await self.sessions.config(requests)
+    async def StreamingIdentify(self, read: Read, write: Write) -> None:
+        config = await self.sessions.config(read)
         await self._stream(
             "identify",
             _search(config.identify),
             config.stream,
-            requests,
+            read,
             write,
             pb.StreamingIdentifyResponse,
         )
 
-    async def StreamingVerify(self, requests: AsyncIterator[pb.StreamingVerifyRequest], write: Write) -> None:
-        config = await self.sessions.config(requests)
+    async def StreamingVerify(self, read: Read, write: Write) -> None:
+        config = await self.sessions.config(read)
         await self._stream(
-            "verify", _claim(config.verify), config.stream, requests, write, pb.StreamingVerifyResponse
+            "verify", _claim(config.verify), config.stream, read, write, pb.StreamingVerifyResponse
         )
 
     async def Feedback(self, request: pb.FeedbackRequest) -> pb.FeedbackResponse:
@@ -77,7 +74,7 @@ class RecognitionService:
         operation: str,
         query: Query,
         options: pb.StreamOptions,
-        requests: AsyncIterator[Any],
+        read: Read,
         write: Write,
         response: Callable[..., Message],
     ) -> None:
@@ -94,9 +91,7 @@ class RecognitionService:
             **given(options, "window_seconds"),
         )
         start = partial(self.engine.recognition, query, streaming)
-        await self.sessions.stream(
-            operation, requests, write, start, respond, every_frame=options.every_frame
-        )
+        await self.sessions.stream(operation, read, write, start, respond, every_frame=options.every_frame)
 
 
 def _search(config: pb.IdentifyConfig) -> Query:

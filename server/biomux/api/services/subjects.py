@@ -1,12 +1,11 @@
 """SubjectService."""
 
-from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from functools import partial
 
 from google.protobuf.empty_pb2 import Empty
 
-from biomux.api.guard import Write
+from biomux.api.guard import Read, Write
 from biomux.api.messages import given, timestamp, to_message
 from biomux.api.services.paging import page
 from biomux.api.sessions import Sessions
@@ -30,15 +29,15 @@ class SubjectService:
         (result,) = await self.sessions.unary("enroll", start, request.captures)
         return to_message(pb.EnrollResponse, result)
 
-    async def StreamingEnroll(self, requests: AsyncIterator[pb.StreamingEnrollRequest], write: Write) -> None:
+    async def StreamingEnroll(self, read: Read, write: Write) -> None:
         def respond(event: Interim | EnrollResult) -> pb.StreamingEnrollResponse:
             if isinstance(event, Interim):
                 return pb.StreamingEnrollResponse(interim=to_message(decisions_pb2.Interim, event))
             return pb.StreamingEnrollResponse(result=to_message(pb.EnrollResponse, event))
 
-        config = await self.sessions.config(requests)
+        config = await self.sessions.config(read)
         start = partial(self.engine.enrollment, _enrollee(config.enroll), streaming=True)
-        await self.sessions.stream("enroll", requests, write, start, respond, every_frame=config.every_frame)
+        await self.sessions.stream("enroll", read, write, start, respond, every_frame=config.every_frame)
 
     async def GetSubject(self, request: pb.GetSubjectRequest) -> pb.Subject:
         gallery, name = parse_subject(request.name)
@@ -133,4 +132,5 @@ def _subject(gallery: str, status: SubjectStatus) -> pb.Subject:
         expire_time=timestamp(status.expire_time) if status.expire_time else None,
         failed_verifications=status.failed_verifications,
         locked=status.locked,
+        unreadable=bool(status.subject.unreadable),
     )

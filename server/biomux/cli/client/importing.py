@@ -23,7 +23,12 @@ from biomux_client import CallError, Client, EnrollOutcome, SourceError
 
 CALLS_AT_ONCE = 8
 ENROLLED, RESUMED = "enrolled", "resumed"
-_FAULTS_OF_ONE_FILE = ("BAD_ARGUMENT", "TOO_MANY_TEMPLATES", grpc.StatusCode.RESOURCE_EXHAUSTED.name)
+_FAULTS_OF_ONE_FILE = (
+    "BAD_ARGUMENT",
+    "TOO_MANY_TEMPLATES",
+    "TEMPLATE_UNREADABLE",
+    grpc.StatusCode.RESOURCE_EXHAUSTED.name,
+)
 
 Refusal = dict[str, str]
 

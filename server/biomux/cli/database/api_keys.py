@@ -14,10 +14,10 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def _keys(run: Run) -> Iterator["ApiKeys"]:
+def _keys(run: Run, *, create: bool = False) -> Iterator["ApiKeys"]:
     from biomux.security.api_keys import ApiKeys
 
-    with run.database() as database:
+    with run.database(create=create) as database:
         yield ApiKeys(database)
 
 
@@ -30,12 +30,13 @@ def _keys(run: Run) -> Iterator["ApiKeys"]:
     help="A sensor only identifies and verifies; an integrator manages subjects; an admin, galleries too.",
 )
 @click.option("--gallery", "galleries", multiple=True, help="Limit the key to these. Default: all.")
-def create(run: Run, name: str, role: Role, galleries: tuple[str, ...]) -> None:
+@click.option("--new-database", is_flag=True, help="Make the database if no server has run on it yet.")
+def create(run: Run, name: str, role: Role, galleries: tuple[str, ...], new_database: bool) -> None:
     """Makes a key, and prints it this once."""
     from biomux.names import gallery_id
     from biomux.security.api_keys import Principal
 
-    with _keys(run) as record:
+    with _keys(run, create=new_database) as record:
         key = record.create(Principal(name, role, tuple(map(gallery_id, galleries))), operator())
     run.say({"name": name, "role": str(role), "galleries": galleries, "key": key}, key)
 

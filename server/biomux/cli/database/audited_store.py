@@ -16,7 +16,7 @@ subject_progress = partial(tqdm, unit=" subjects", leave=False, disable=None)
 
 
 @contextmanager
-def audited_store(run: Run) -> Iterator[tuple["Store", Callable[..., None]]]:
+def audited_store(run: Run, *, create: bool = False) -> Iterator[tuple["Store", Callable[..., None]]]:
     """The store, and a function that notes an action and its gallery."""
     from biomux.security.audit import AuditLog
     from biomux.storage.sql.audit_events import Event
@@ -25,7 +25,7 @@ def audited_store(run: Run) -> Iterator[tuple["Store", Callable[..., None]]]:
     def note(action: str, gallery: str = "") -> None:
         audit.note(Event(operator(), action, gallery=gallery))
 
-    with run.database() as database:
+    with run.database(create=create) as database:
         audit = AuditLog(database)
         yield Store(database, run.settings), note
         audit.flush()

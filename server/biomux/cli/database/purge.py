@@ -6,7 +6,7 @@ from biomux.cli.database.audited_store import audited_store
 
 @command()
 def purge(run: Run) -> None:
-    """Writes the database anew, without what erased subjects left in its free space. Calls wait meanwhile."""
+    """Writes the whole database anew, at once. Calls wait meanwhile. Erasure does not need this."""
     with audited_store(run) as (store, note):
         store.database.purge()
         note("Purge")

@@ -35,7 +35,7 @@ class AudioWindower:
         if closed < 1:
             return []
         *windows, rest = np.hsplit(self._joined(), np.arange(1, closed + 1) * self._window)
-        self._pieces, self._length, self._unheard = [rest], rest.shape[1], rest.shape[1]
+        self._pieces, self._length, self._unheard = [rest.copy()], rest.shape[1], rest.shape[1]
         return [mixed(window, self._rate) for window in windows]
 
     def add_up(self, turns: Sequence[Mapping[str, float]], *, draft: bool) -> list[dict[str, float]]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from biomux.current_job import need_memory
 from biomux.engine.capture.audio_windower import AudioWindower
 from biomux.engine.plugins.isolation import checked, guarded
 from biomux.engine.plugins.pipeline import Pipeline
@@ -11,11 +12,12 @@ from biomux.engine.requests import Capture
 from biomux.errors import InvalidRequest, Unusable
 from biomux.media.audio import decode_audio
 from biomux.media.channels import chosen
-from biomux.media.images import decode_image
+from biomux.media.images import decode_image, reduced
 from biomux.sdk import Audio, Extractor, Image, Slot, Template
-from biomux.telemetry.metrics import timed
+from biomux.telemetry.stages import timed
 
 MAX_SLOTS = 32
+WORKING_BYTES_PER_PIXEL = 24
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,8 @@ class Detector:
                     slot, windows=windower.add(chosen(content, capture.channel)), windower=windower
                 )
             if isinstance(content, Image):
-                return _in_picture(slot, extractor, replace(content, dpi=capture.dpi or content.dpi))
+                frame = replace(content, dpi=capture.dpi or content.dpi)
+                return _in_picture(slot, extractor, reduced(frame, extractor.max_pixels))
             return _in_file(slot, extractor, content, capture)
         except Unusable as refusal:
             return Detections(slot, refusal=refusal)
@@ -88,7 +91,8 @@ def _in_file(slot: Slot, extractor: Extractor[Any], file: bytes, capture: Captur
         if record := extractor.read_record(file):
             return Detections(slot, record=checked(record))
     with timed("decode"):
-        decoded = decode_audio(file) if extractor.medium is Audio else decode_image(file, capture.dpi)
+        heard = extractor.medium is Audio
+        decoded = decode_audio(file) if heard else decode_image(file, capture.dpi, extractor.max_pixels)
     if isinstance(decoded, Image):
         return _in_picture(slot, extractor, decoded)
     decoded = chosen(decoded, capture.channel)
@@ -98,7 +102,10 @@ def _in_file(slot: Slot, extractor: Extractor[Any], file: bytes, capture: Captur
 
 
 def _in_picture(slot: Slot, extractor: Extractor[Any], image: Image) -> Detections:
+    need_memory(WORKING_BYTES_PER_PIXEL * image.pixels.shape[0] * image.pixels.shape[1])
     with timed(f"find:{slot.trait}"), guarded(slot.trait):
         if not (people := extractor.split(image)):
             raise Unusable("NOT_FOUND", f"No {slot.trait} was found.")
+    if image.reduction != 1:  # a plugin may have built its own pictures
+        people = [replace(person, reduction=image.reduction) for person in people]
     return Detections(slot, people)

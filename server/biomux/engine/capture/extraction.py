@@ -3,6 +3,7 @@
 import math
 from dataclasses import replace
 
+from biomux.current_job import stop_if_abandoned
 from biomux.engine.capture.detection import Detections
 from biomux.engine.capture.observation import Observation
 from biomux.engine.plugins.isolation import guarded
@@ -11,7 +12,8 @@ from biomux.engine.results import CaptureReport
 from biomux.errors import Unusable
 from biomux.media.channels import sides
 from biomux.sdk import Audio, Box, Hint, Image, Slot, Template
-from biomux.telemetry.metrics import UNUSABLE_CAPTURES, timed
+from biomux.telemetry.metrics import UNUSABLE_CAPTURES
+from biomux.telemetry.stages import timed
 
 
 def observe(pipeline: Pipeline, detections: Detections, *, check_liveness: bool = False) -> list[Observation]:
@@ -46,12 +48,13 @@ def observe(pipeline: Pipeline, detections: Detections, *, check_liveness: bool 
 
 def _turns(pipeline: Pipeline, slot: Slot, window: Audio) -> list[Audio]:
     """Each speaker's part of a window, by channel and then by time."""
+    stop_if_abandoned()
     with timed(f"find:{slot.trait}"), guarded(slot.trait):
         return [turn for side in sides(window) for turn in pipeline.extractor(slot).split(side) or [side]]
 
 
 def _extract(pipeline: Pipeline, slot: Slot, capture: Image | Audio, check_liveness: bool) -> Observation:
-    box = capture.region.box if isinstance(capture, Image) and capture.region else None
+    box = capture.box_as_sent if isinstance(capture, Image) else None
     try:
         with timed(f"extract:{slot.trait}"), guarded(slot.trait):
             template = pipeline.extract(slot, capture)

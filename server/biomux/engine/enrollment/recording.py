@@ -31,6 +31,10 @@ class Recording:
             self._speakers[at] = windows[: self._extractor.pool_size]
         self._speakers = sorted(self._speakers, key=amount_heard, reverse=True)[:MAX_SPEAKERS]
 
+    @property
+    def main_speaker(self) -> list[Template]:
+        return self._speakers[0]
+
     def templates(self) -> list[Template]:
         """Merged if they can be, since every further template raises the subject's threshold."""
         main, *others = self._speakers

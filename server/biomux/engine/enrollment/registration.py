@@ -11,8 +11,8 @@ from biomux.errors import Conflict, NotConfigured
 from biomux.evidence.thresholds import FALSE_POSITIVE_RATE
 from biomux.search.indexes import Indexes
 from biomux.storage.store import Store
-from biomux.storage.values import Entry, Gallery
-from biomux.telemetry.metrics import timed
+from biomux.storage.values import TEMPLATE_UNREADABLE, Entry, Gallery
+from biomux.telemetry.stages import timed
 
 MAX_TEMPLATES = 200
 
@@ -84,5 +84,5 @@ def _refuse_if_known(
     )
     if known := other_people(decision, name):
         raise _Known(known[0].subject)
-    if decision.reason_code == SPACE_CHANGED:
-        raise NotConfigured(SPACE_CHANGED, decision.reason)
+    if decision.reason_code in (SPACE_CHANGED, TEMPLATE_UNREADABLE):
+        raise NotConfigured(decision.reason_code, decision.reason)

@@ -17,7 +17,7 @@ from biomux.sdk import Curve
 from biomux.search.indexes import Indexes
 from biomux.storage.sql.subjects import Subjects
 from biomux.storage.values import Subject
-from biomux.telemetry.metrics import timed
+from biomux.telemetry.stages import timed
 
 COHORT_SIZE = RANKS[-1]
 SECOND_ID_SCORE = 10.0

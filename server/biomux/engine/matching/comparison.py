@@ -10,7 +10,7 @@ from biomux.engine.plugins.pipeline import Pipeline, TemplateSet
 from biomux.evidence.scoring import curves_for
 from biomux.sdk import Array, Curve, Template, TraitScores
 from biomux.storage.values import Subject
-from biomux.telemetry.metrics import timed
+from biomux.telemetry.stages import timed
 
 FUSED = "fused"
 """Stands beside the traits' names, for the score of all together."""

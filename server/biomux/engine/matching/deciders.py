@@ -18,9 +18,13 @@ from biomux.errors import NotConfigured
 from biomux.evidence.thresholds import threshold
 from biomux.sdk import Hint, TraitScores
 from biomux.search.indexes import Indexes
-from biomux.storage.values import Gallery, Subject
+from biomux.storage.values import TEMPLATE_UNREADABLE, Gallery, Subject
 
 SPACE_CHANGED = "SPACE_CHANGED"
+SOME_UNREADABLE = Hint(
+    TEMPLATE_UNREADABLE,
+    "Some subjects could not be searched, as their stored templates can't be read. Tell the operator.",
+)
 NOT_DISTINCTIVE = Hint(
     "NOT_DISTINCTIVE",
     "This resembles several enrolled people. Clean the sensor, remove any covering, and try again.",
@@ -67,8 +71,11 @@ class Identification(Decider):
         comparison = compare_with(pipeline, template_sets, candidates)
         held = [(keys.trait, space) for space, keys in index.spaces().items() if keys.size]
         outdated = _outdated(template_sets, held)
+        left_out = self.indexes.unreadable.were_left_out(pipeline.gallery, index, candidates)
         if np.isnan(comparison.fused).all():
             _refuse_if_outdated(outdated)
+            if left_out:
+                return Decision(Outcome.UNUSABLE, *SOME_UNREADABLE, threshold=needed)
             return Decision(
                 Outcome.NO_MATCH, "NOBODY_ENROLLED", "Nobody is enrolled with this trait.", threshold=needed
             )
@@ -78,6 +85,9 @@ class Identification(Decider):
         if outdated and decision.outcome is Outcome.NO_MATCH:  # it may be one of those who were left out
             reason = f"Some subjects could not be searched. They must enroll their {outdated[0]} again."
             return replace(decision, outcome=Outcome.UNUSABLE, reason_code=SPACE_CHANGED, reason=reason)
+        if left_out and decision.outcome is Outcome.NO_MATCH:
+            reason_code, reason = SOME_UNREADABLE
+            return replace(decision, outcome=Outcome.UNUSABLE, reason_code=reason_code, reason=reason)
         return decision
 
 

@@ -10,7 +10,7 @@ from biomux.engine.plugins.pipeline import Pipeline, TemplateSet
 from biomux.sdk import unit
 from biomux.search.protocol import GalleryIndex
 from biomux.storage.values import Subject
-from biomux.telemetry.metrics import timed
+from biomux.telemetry.stages import timed
 
 JOINT_DEPTH = 8
 """With several template sets, each lists this many times its shortlist, so that their lists overlap."""

@@ -1,10 +1,12 @@
 """Measures each gallery's error rates while it serves, and tightens a curve that proves too lenient."""
 
 import logging
+import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,36 +24,75 @@ from biomux.telemetry.accuracy import TrialSet
 SAMPLED_SUBJECTS = 250
 TAKES_PER_SUBJECT = 8
 MOST_TAKES = 600
+SURVEY_REST = 20
+"""A gallery rests this many times as long as its survey took, so it takes a twentieth of one core at most."""
 
 log = logging.getLogger(__name__)
 
 
+class Measured(NamedTuple):
+    gallery: Gallery
+    trial_sets: list[TrialSet]
+    time: float
+    """When they were last known to be current."""
+
+
 class AccuracyMonitor:
+    """Feedback and surveys are measured by separate jobs, since a survey can take minutes."""
+
     def __init__(self, store: Store, pipeline_of: Callable[[str], Pipeline]) -> None:
-        self.trial_sets: list[TrialSet] = []
         self.provisional: dict[tuple[str, str], bool] = {}
         """By gallery and trait."""
         self._store = store
         self._pipeline_of = pipeline_of
-        self._surveys: dict[str, tuple[Gallery, list[TrialSet]]] = {}
+        self._feedback: dict[str, Measured] = {}
+        self._surveys: dict[str, Measured] = {}
+        self._rest_until: dict[str, float] = {}
 
-    def run(self) -> None:
-        """One round. A gallery's own pairs are scored again only if it has changed."""
-        earlier, self._surveys, labelled = self._surveys, {}, []
-        provisional: dict[tuple[str, str], bool] = {}
+    @property
+    def trial_sets(self) -> list[TrialSet]:
+        measured = [*self._feedback.values(), *self._surveys.values()]
+        return [trial_set for each in measured for trial_set in each.trial_sets]
+
+    @property
+    def ages(self) -> dict[tuple[str, str], float]:
+        """By gallery and source, in seconds."""
+        return {
+            (each.gallery.name, source): time.time() - each.time
+            for source, measured in (("feedback", self._feedback), ("gallery", self._surveys))
+            for each in measured.values()
+        }
+
+    def measure_feedback(self) -> None:
+        feedback, provisional = {}, dict[tuple[str, str], bool]()
         for gallery in self._store.galleries.page():
-            try:
+            with _unless_broken(gallery):
                 provisional |= _provisional(self._pipeline_of(gallery.name))
-                surveyed, found = earlier.get(gallery.uid, (None, []))
-                self._surveys[gallery.uid] = (
-                    gallery,
-                    found if surveyed == gallery else self._survey(gallery.name),
+                now = time.time()
+                feedback[gallery.uid] = Measured(
+                    gallery, _labelled(gallery, self._store.trials.latest(gallery)), now
                 )
-                labelled += _labelled(gallery, self._store.trials.latest(gallery))
-            except BiomuxError as error:
-                log.warning("The error rates of gallery %s were not measured: %s", gallery.name, error)
-        self.provisional = provisional
-        self.trial_sets = labelled + [each for _, found in self._surveys.values() for each in found]
+        self._feedback, self.provisional = feedback, provisional
+
+    def survey_galleries(self) -> None:
+        """A gallery's own pairs are scored again only if it has changed, and has rested since its last survey."""
+        galleries, now = self._store.galleries.page(), time.time()
+        self._surveys = {
+            gallery.uid: earlier._replace(time=now) if earlier.gallery == gallery else earlier
+            for gallery in galleries
+            if (earlier := self._surveys.get(gallery.uid))
+        }
+        self._rest_until = {uid: until for uid, until in self._rest_until.items() if until > now}
+        for gallery in sorted(galleries, key=lambda each: each.subject_count):
+            earlier = self._surveys.get(gallery.uid)
+            if (earlier and earlier.gallery == gallery) or gallery.uid in self._rest_until:
+                continue
+            with _unless_broken(gallery):
+                start = time.thread_time()
+                self._surveys = self._surveys | {
+                    gallery.uid: Measured(gallery, self._survey(gallery.name), now)
+                }
+                self._rest_until[gallery.uid] = time.time() + SURVEY_REST * (time.thread_time() - start)
 
     def _survey(self, name: str) -> list[TrialSet]:
         pipeline = self._pipeline_of(name)
@@ -98,6 +139,14 @@ class AccuracyMonitor:
             trait,
             factor,
         )
+
+
+@contextmanager
+def _unless_broken(gallery: Gallery) -> Iterator[None]:
+    try:
+        yield
+    except BiomuxError as error:
+        log.warning("The error rates of gallery %s were not measured: %s", gallery.name, error)
 
 
 def _provisional(pipeline: Pipeline) -> dict[tuple[str, str], bool]:

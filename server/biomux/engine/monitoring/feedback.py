@@ -12,7 +12,8 @@ import numpy as np
 
 from biomux.engine.matching.comparison import FUSED, compare_with
 from biomux.engine.plugins.pipeline import Pipeline, TemplateSet
-from biomux.errors import InvalidRequest, NotConfigured
+from biomux.errors import InvalidRequest
+from biomux.storage.encryption import Unopenable
 from biomux.storage.sql.trials import KEPT_SECONDS, Trial
 from biomux.storage.store import Store
 from biomux.storage.values import from_stored, to_stored
@@ -42,7 +43,7 @@ def make_token(
 def open_token(store: Store, token: bytes) -> StoredProbe:
     try:
         probe = StoredProbe.FromString(store.vault.open(token, _CONTEXT))
-    except NotConfigured:
+    except Unopenable:
         raise InvalidRequest("BAD_TOKEN", "This server did not issue the feedback token.") from None
     if time.time() - probe.time > KEPT_SECONDS:
         raise InvalidRequest("TOKEN_EXPIRED", "The feedback token is more than 30 days old.")

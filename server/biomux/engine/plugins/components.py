@@ -1,7 +1,7 @@
 """Builds what the plugins offer, each on first use."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,6 +29,7 @@ class Components:
         threadpool_limits(1)
         self.models = Catalogue(self.plugins.models, _backend(settings))
         self._built: dict[object, Any] = {}
+        self._bundle_models: dict[Path, set[str]] = {}
         self._lock = threading.RLock()
 
     def extractor(self, trait: str) -> Extractor[Any]:
@@ -51,7 +52,9 @@ class Components:
 
     def bundle(self, folder: Path) -> FeatureFuser:
         def open_bundle() -> FeatureFuser:
-            for spec in self.plugins.bundle_models(folder):
+            specs = list(self.plugins.bundle_models(folder))
+            self._bundle_models[folder] = {spec.name for spec in specs}
+            for spec in specs:
                 self.models.add(spec)
             feature_fuser: FeatureFuser = self.plugins.manager.hook.biomux_open_bundle(
                 folder=folder.resolve(), models=self.models, parts=self.plugins.parts()
@@ -59,6 +62,14 @@ class Components:
             return feature_fuser
 
         return self._once(folder, "bundle", open_bundle)
+
+    def keep_bundles(self, folders: Collection[Path]) -> None:
+        """Frees the others' memory."""
+        with self._lock:
+            for folder in self._bundle_models.keys() - folders:
+                self._built.pop(folder, None)
+                for name in self._bundle_models.pop(folder).difference(*self._bundle_models.values()):
+                    self.models.unload(name)
 
     def faults(self) -> dict[str, str]:
         """For every trait and every failed plugin: what stops it from serving, or nothing."""
@@ -85,11 +96,11 @@ class Components:
         return ""
 
     def _once(self, key: object, name: str, build: Callable[[], T]) -> T:
-        if key not in self._built:
+        built: T | None = self._built.get(key)
+        if built is None:
             with self._lock, guarded(name):
-                if key not in self._built:
-                    self._built[key] = build()
-        built: T = self._built[key]
+                if (built := self._built.get(key)) is None:
+                    built = self._built[key] = build()
         return built
 
 

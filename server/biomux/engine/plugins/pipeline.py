@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from biomux.engine.plugins.bundles import bundles_dir
+from biomux.current_job import stop_if_abandoned
 from biomux.engine.plugins.components import Components
 from biomux.engine.plugins.isolation import checked, guarded
 from biomux.errors import InvalidRequest, NotConfigured, Unusable
@@ -14,7 +14,7 @@ from biomux.evidence.tightening import curves_in_force
 from biomux.names import DEFAULT_GALLERY
 from biomux.sdk import Array, Curve, Extractor, FeatureFuser, LivenessCheck, Matcher, Slot, Template
 from biomux.storage.values import Entry, Gallery, Policy
-from biomux.telemetry.metrics import timed
+from biomux.telemetry.stages import timed
 
 
 class TemplateSet(NamedTuple):
@@ -37,7 +37,7 @@ class Pipeline:
         self.fuser = components.fuser(gallery.policy.fuser)
         bundle = gallery.policy.bundle
         self.feature_fuser = feature_fuser or (
-            components.bundle(bundles_dir(components.settings) / bundle) if bundle else None
+            components.bundle(components.settings.bundles / bundle) if bundle else None
         )
 
     @property
@@ -55,6 +55,7 @@ class Pipeline:
         return self.feature_fuser.extractors[self._fuser_slot(slot)]
 
     def extract(self, slot: Slot, capture: Any) -> Template:
+        stop_if_abandoned()
         return checked(self.extractor(slot).extract(capture))
 
     def liveness_checks(self, trait: str) -> list[LivenessCheck]:
@@ -119,6 +120,7 @@ class Pipeline:
         return [TemplateSet(self.feature_fuser, "", joined)]
 
     def similarities(self, matcher: Matcher, probe: Template, references: Sequence[Template]) -> Array:
+        stop_if_abandoned()
         with guarded(matcher.trait):
             similarities = np.asarray(matcher.compare(probe, references), np.float64)
             if similarities.shape != (len(references),) or not np.isfinite(similarities).all():

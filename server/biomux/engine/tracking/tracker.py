@@ -45,6 +45,7 @@ class Tracker:
         """The people worth extracting: all on request, otherwise one, and never one who was just confirmed."""
         people = detections.people
         regions = [person.region for person in people if person.region]
+        boxes = [box for person in people if (box := person.box_as_sent)]
         if not regions or len(regions) < len(people):
             return detections.most_prominent()
         chosen = list(range(min(len(people), MAX_TRACKS) if self._each_face else 1))
@@ -55,8 +56,8 @@ class Tracker:
                 for at, region in enumerate(regions)
                 if region.prominence * DOMINANCE >= regions[0].prominence
             ]
-            chosen = [at for at in rivals if self._at(regions[at].box) is self.current][:1] or chosen
-        return detections.only([people[at] for at in chosen if not self._settled(regions[at].box)])
+            chosen = [at for at in rivals if self._at(boxes[at]) is self.current][:1] or chosen
+        return detections.only([people[at] for at in chosen if not self._settled(boxes[at])])
 
     def add(self, observations: Sequence[Observation]) -> bool:
         """Takes the observations of one capture. True if another face is now the current one."""

@@ -6,13 +6,13 @@ from contextlib import suppress
 
 from cachetools import LRUCache
 
-from biomux.search.catch_up import Changes, Progress, next_changes
+from biomux.search.catch_up import Changes, Progress, entries_to_index, is_in_step, next_changes
 from biomux.search.memory.key_index import KeyIndex, compile_scans
 from biomux.settings import Settings
 from biomux.storage.sql.subjects import Subjects
 from biomux.storage.store import Store
 from biomux.storage.values import Entry, Gallery, Subject
-from biomux.telemetry.metrics import timed
+from biomux.telemetry.stages import timed
 
 PAGE = 2000
 _OBJECT_BYTES = 600
@@ -31,12 +31,19 @@ class LocalIndex:
         self._recent_lock = threading.Lock()
 
     def catch_up(self, gallery: Gallery) -> None:
-        if self._progress.revision >= gallery.revision:
+        if is_in_step([self._progress], gallery):
             return
         with timed("catch_up"), self._catching_up:
             while changes := next_changes(self._record, gallery, [self._progress], PAGE):
                 self._apply(changes)
-                self._progress = Progress(*map(max, self._progress, changes.reached))
+                self._progress = changes.reached._replace(
+                    revision=max(self._progress.revision, changes.reached.revision)
+                )
+
+    def reload(self, gallery: Gallery, numbers: Sequence[int]) -> None:
+        with self._catching_up:
+            subjects = self._record.numbered(gallery, numbers)
+            self._apply(Changes([0], self._progress.cursor, self._progress, numbers, subjects))
 
     def spaces(self) -> Mapping[str, KeyIndex]:
         return self._spaces.copy()
@@ -63,7 +70,7 @@ class LocalIndex:
     def _apply(self, changes: Changes) -> None:
         by_space: dict[str, list[tuple[int, Entry]]] = {space: [] for space in self._spaces}
         for subject in changes.subjects:
-            for entry in subject.entries:
+            for entry in entries_to_index(subject):
                 by_space.setdefault(entry.space, []).append((subject.number, entry))
         for space, entries in by_space.items():
             index = self._spaces.get(space) or KeyIndex(entries[0][1].trait, len(entries[0][1].template.key))
@@ -79,7 +86,8 @@ class LocalIndex:
     def _remember(self, subjects: Sequence[Subject]) -> None:
         for subject in subjects:
             with suppress(ValueError):  # larger than the whole cache
-                self._recent[subject.number] = subject
+                if subject.entries:  # an unreadable row may be mended without a new revision
+                    self._recent[subject.number] = subject
 
 
 def local_indexes(store: Store, settings: Settings) -> Callable[[Gallery], LocalIndex]:

@@ -6,23 +6,24 @@ it answered, had reached the revision which the search read in SQL.
 
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from biomux.errors import NotConfigured, Unavailable
 from biomux.sdk import Array
-from biomux.search.catch_up import Changes, Progress, next_changes, shards_behind
+from biomux.search.catch_up import Changes, Diverged, next_changes, note_divergence, shard_of, shards_behind
 from biomux.search.protocol import key_length_changed
 from biomux.search.redis.shards import Kind, Listing, Shards, ShardState
 from biomux.settings import Settings
 from biomux.storage.redis.connection import RedisConnection
 from biomux.storage.store import Store
 from biomux.storage.values import Gallery, Subject
-from biomux.telemetry.metrics import SEARCH_LAG, SEARCH_REPAIRS, timed
+from biomux.telemetry.metrics import SEARCH_LAG, SEARCH_REPAIRS, drop_series
+from biomux.telemetry.stages import timed
 
 TIMEOUT_SECONDS = 10.0
 CHECK_SECONDS = 10.0
@@ -44,7 +45,9 @@ class RedisIndex:
         """The newest that any caller has read."""
         self._noting = threading.Lock()
         self._writing = threading.Lock()
-        self._revision = 0
+        self._followed: Gallery | None = None
+        """As it was when all shards were last found to have reached it."""
+        self._kinds: dict[int, Collection[Kind]] = {}
         self._spaces: dict[str, ShardedSpace] = {}
         self._damaged = False
         """A call found more to repair than it could wait for."""
@@ -58,11 +61,19 @@ class RedisIndex:
         """Only a search needs Redis, so only a search fails without it."""
         self._note(gallery)
         with suppress(Unavailable):
-            self._follow(gallery)
+            self._follow()
+
+    def reload(self, gallery: Gallery, numbers: Sequence[int]) -> None:
+        shards = self._shards()
+        for shard, state in enumerate(shards.states()):
+            if own := [number for number in numbers if shard_of(number, shards.count) == shard]:
+                found = self.subjects(gallery, own)
+                shards.write(Changes([shard], state.progress.cursor, state.progress, own, found))
+        self._mend(again=True)
 
     def spaces(self) -> Mapping[str, "ShardedSpace"]:
         """Raises rather than leave out one that has been enrolled."""
-        self._follow(self._gallery)
+        self._follow()
         return self._spaces
 
     def subjects(self, gallery: Gallery, numbers: Sequence[int]) -> list[Subject]:
@@ -71,15 +82,12 @@ class RedisIndex:
     def repair(self, gallery: Gallery) -> bool:
         """Checks every shard, and takes one step for those behind. True if none is."""
         self._note(gallery)
-        shards, known = self._shards(), self._revision
-        states = shards.states()
-        if _behind(states, gallery):
-            self._count_losses(states, known)
-            with self._writing:
-                self._step(shards, states, gallery)
-        elif gallery.revision:  # a write of nothing puts off their expiry
-            cursor = states[0].progress.cursor
-            shards.write(Changes(range(shards.count), cursor, Progress(cursor)))
+        with self._writing:
+            gallery, shards = self._gallery, self._shards()
+            states = self._states(shards, gallery)
+            if not self._step(shards, states, gallery):
+                self._spaces, self._followed = self._spaces_of(states), gallery
+                shards.put_off_expiry()
         SEARCH_LAG.labels(gallery.name).set(_lag(states, gallery))
         self._damaged, whole = _lag(states, gallery) > MOST_LAG_IN_A_CALL, not _behind(states, gallery)
         self._next_check = time.monotonic() + CHECK_SECONDS * whole
@@ -87,38 +95,43 @@ class RedisIndex:
 
     def erase(self) -> None:
         self._shards().erase()
-        SEARCH_LAG.labels(self._gallery.name).set(0)
+        drop_series(SEARCH_LAG, self._gallery.name)
 
     def listings(self, kinds: Sequence[Kind], key: Array, depth: int) -> list[Listing]:
         gallery, shards = self._gallery, self._shards()
         for _ in range(_ATTEMPTS):
             states, listings = shards.search(kinds, key, depth, self._settings.search_effort)
-            if not _behind(states, gallery):
-                return listings
-            self._mend(gallery, again=True)
+            with suppress(Diverged):
+                if not _behind(states, gallery) and not self._next_changes(states, gallery):
+                    return listings
+            self._mend(again=True)
         raise _rebuilding(gallery)
 
     def _shards(self) -> Shards:
         """Made anew each time, as the secret changes when a template key is retired."""
-        uid = self._gallery.uid
-        return Shards(
-            self._connection, uid, self._settings.search_shards, self._store.vault.derive(f"search {uid}")
-        )
+        uid, count = self._gallery.uid, self._settings.search_shards
+        return Shards(self._connection, uid, count, self._store.vault.derive(f"search {uid}"), self._kinds)
 
     def _note(self, gallery: Gallery) -> None:
         with self._noting:
             if gallery.revision > self._gallery.revision:
                 self._gallery = gallery
+            elif _state_of(gallery) != _state_of(self._gallery):  # an earlier reading, or a restore
+                head, _ = self._store.subjects.marks(gallery, ())
+                self._gallery = replace(gallery, **head._asdict())
 
-    def _follow(self, gallery: Gallery) -> None:
-        if self._revision < gallery.revision:
-            self._mend(gallery, again=False)
+    def _is_following(self) -> bool:
+        return self._followed is not None and _state_of(self._followed) == _state_of(self._gallery)
 
-    def _mend(self, gallery: Gallery, *, again: bool) -> None:
+    def _follow(self) -> None:
+        if not self._is_following():
+            self._mend(again=False)
+
+    def _mend(self, *, again: bool) -> None:
         if self._damaged or not self._writing.acquire(timeout=TIMEOUT_SECONDS):
-            raise _rebuilding(gallery)
+            raise _rebuilding(self._gallery)
         try:
-            if again or self._revision < gallery.revision:
+            if again or not self._is_following():
                 with timed("catch_up"):
                     self._bring_up(self._gallery)
         finally:
@@ -126,32 +139,40 @@ class RedisIndex:
 
     def _bring_up(self, gallery: Gallery) -> None:
         shards = self._shards()
-        states = shards.states()
-        self._count_losses(states, self._revision)
+        states = self._states(shards, gallery)
         for _ in range(_ATTEMPTS):
-            if not _behind(states, gallery):
-                self._spaces, self._revision = self._spaces_of(states), gallery.revision
-                return
             if _lag(states, gallery) > MOST_LAG_IN_A_CALL:
                 break
-            self._step(shards, states, gallery)
+            if not self._step(shards, states, gallery):
+                self._spaces, self._followed = self._spaces_of(states), gallery
+                return
         self._damaged = True
         raise _rebuilding(gallery)
 
-    def _count_losses(self, states: Sequence[ShardState], known: int) -> None:
-        """`known` is a revision that all had reached before `states` were read."""
-        if any(state.progress.revision < known for state in states):
-            self._revision = 0
+    def _states(self, shards: Shards, gallery: Gallery) -> list[ShardState]:
+        states, known = shards.states(), self._followed
+        if known and any(each.progress.revision < min(known.revision, gallery.revision) for each in states):
+            self._followed = None
             SEARCH_REPAIRS.inc()
+        return states
 
-    def _step(self, shards: Shards, states: list[ShardState], gallery: Gallery) -> None:
-        """Applies one page of changes, and updates `states`."""
-        if any(state.foreign for state in states):
-            shards.erase()
-            states[:] = shards.states()
-        elif changes := next_changes(self._store.subjects, gallery, [each.progress for each in states], PAGE):
-            for shard, state in shards.write(changes).items():
-                states[shard] = state
+    def _step(self, shards: Shards, states: list[ShardState], gallery: Gallery) -> bool:
+        """Applies one page of changes, and updates `states`. False if none was needed."""
+        try:
+            if not any(state.foreign for state in states):
+                if changes := self._next_changes(states, gallery):
+                    for shard, state in shards.write(changes).items():
+                        states[shard] = state
+                return changes is not None
+            self._store.subjects.check_key()  # or a swapped key file would have good shards erased
+        except Diverged:
+            note_divergence(self._store, gallery)
+        shards.erase()
+        states[:], self._followed = shards.states(), None
+        return True
+
+    def _next_changes(self, states: Sequence[ShardState], gallery: Gallery) -> Changes | None:
+        return next_changes(self._store.subjects, gallery, [each.progress for each in states], PAGE)
 
     def _spaces_of(self, states: Sequence[ShardState]) -> dict[str, "ShardedSpace"]:
         by_space: dict[str, dict[Kind, int]] = {}
@@ -193,6 +214,10 @@ def redis_indexes(store: Store, settings: Settings) -> Callable[[Gallery], Redis
     if not settings.redis_url:
         raise NotConfigured("BAD_REDIS_URL", 'search = "redis" needs redis_url.')
     return partial(RedisIndex, store, settings, RedisConnection(settings, TIMEOUT_SECONDS))
+
+
+def _state_of(gallery: Gallery) -> tuple[int, str]:
+    return gallery.revision, gallery.mark
 
 
 def _behind(states: Sequence[ShardState], gallery: Gallery) -> list[int]:

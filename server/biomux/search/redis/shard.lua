@@ -1,9 +1,10 @@
 -- One shard of a gallery's search: a vector set for each kind of key, and a hash that says how far they go.
 -- They share a slot and change in one step, so a failover that loses writes takes the hash back with them.
 --
--- KEYS[1] is the hash: layout, cursor, revision, and the size of each set under the field "=" .. kind.
+-- KEYS[1] is the hash: layout, cursor, revision, mark, and the size of each set under the field "=" .. kind.
+-- The other KEYS are the sets. While a slot moves, only keys that are declared are sure to be on this node.
 -- ARGV is the action, the layout that the caller expects, then the action's own arguments.
--- The reply is the hash, then what a search found.
+-- The reply is the hash, then what a search found. It is the hash alone if one of its sets was not declared.
 
 local state, action, layout = KEYS[1], ARGV[1], ARGV[2]
 local SCAN_UP_TO = 500 -- a set this small is scanned exactly, which is no slower than its graph
@@ -17,24 +18,35 @@ end
 
 local function set(kind) return state .. ':' .. kind end
 
+local declared = {}
+for _, key in ipairs(KEYS) do declared[key] = true end
+for kind in pairs(sizes) do
+  if not declared[set(kind)] then return { fields } end
+end
+
+local function keep(expiry)
+  redis.call('EXPIRE', state, expiry)
+  for kind in pairs(sizes) do redis.call('EXPIRE', set(kind), expiry) end
+end
+
 local function erase()
   for kind in pairs(sizes) do redis.call('UNLINK', set(kind)) end
   redis.call('UNLINK', state)
   held, sizes = {}, {}
 end
 
--- Arguments: the expiry, the cursor that the changes follow, the new cursor, the new revision, how many
+-- Arguments: the expiry, the cursor that the changes follow, the new cursor, revision and mark, how many
 -- subjects to remove and their numbers; then the kind, name and vector of each element to add.
 local function write()
-  local expiry, removals = ARGV[3], tonumber(ARGV[7])
+  local removals = tonumber(ARGV[8])
   if (held.cursor or '0') ~= ARGV[4] then return end -- another replica was first
-  for at = 8, 7 + removals do
+  for at = 9, 8 + removals do
     for kind in pairs(sizes) do
       local place = 0
       while redis.call('VREM', set(kind), ARGV[at] .. ':' .. place) == 1 do place = place + 1 end
     end
   end
-  for at = 8 + removals, #ARGV, 3 do
+  for at = 9 + removals, #ARGV, 3 do
     local kind = ARGV[at]
     if not sizes[kind] then
       redis.call('UNLINK', set(kind)) -- it may have outlived an evicted hash
@@ -43,13 +55,12 @@ local function write()
     redis.call('VADD', set(kind), 'FP32', ARGV[at + 2], ARGV[at + 1])
   end
   local revision = math.max(tonumber(ARGV[6]), tonumber(held.revision or 0))
-  redis.call('HSET', state, 'layout', layout, 'cursor', ARGV[5], 'revision', string.format('%d', revision))
-  redis.call('EXPIRE', state, expiry)
+  redis.call('HSET', state, 'layout', layout, 'cursor', ARGV[5], 'revision', string.format('%d', revision), 'mark', ARGV[7])
   for kind in pairs(sizes) do
     local size = redis.call('VCARD', set(kind))
     if size > 0 then redis.call('HSET', state, '=' .. kind, size) else redis.call('HDEL', state, '=' .. kind) end
-    redis.call('EXPIRE', set(kind), expiry)
   end
+  keep(ARGV[3])
 end
 
 -- Arguments: the probe, how many elements to list, the effort, then the kinds to search.
@@ -76,6 +87,6 @@ local found = {}
 if action == 'erase' then
   erase()
 elseif (held.layout or layout) == layout then
-  if action == 'write' then write() else found = search() end
+  if action == 'write' then write() elseif action == 'keep' then keep(ARGV[3]) else found = search() end
 end
 return { redis.call('HGETALL', state), found }

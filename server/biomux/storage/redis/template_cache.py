@@ -1,6 +1,7 @@
 """Keeps encrypted templates in Redis. SQL stays the truth, so a failure here costs only time."""
 
 import logging
+import struct
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -19,29 +20,29 @@ log = logging.getLogger(__name__)
 
 
 class TemplateCache:
-    """A value is the subject's revision, then the sealed templates. Any other revision is a miss."""
+    """A value is the `version` of the subject's row, then the sealed templates. Any other version is a miss."""
 
     def __init__(self, settings: Settings) -> None:
         self.link = RedisConnection(settings, TIMEOUT_SECONDS)
         self._paused_until = 0.0
 
-    def read(self, gallery: str, revisions: Mapping[int, int]) -> dict[int, bytes]:
-        replies = self._send(lambda pipe: [pipe.get(_key(gallery, number)) for number in revisions])
+    def read(self, gallery: str, versions: Mapping[int, bytes]) -> dict[int, bytes]:
+        replies = self._send(lambda pipe: [pipe.get(_key(gallery, number)) for number in versions])
         found = {
-            number: value[8:]
-            for (number, revision), value in zip(revisions.items(), replies, strict=False)
-            if value and value[:8] == revision.to_bytes(8)
+            number: value.removeprefix(wanted)
+            for (number, wanted), value in zip(versions.items(), replies, strict=False)
+            if value and value.startswith(wanted)
         }
         CACHE_READS.labels("hit").inc(len(found))
-        CACHE_READS.labels("miss").inc(len(revisions) - len(found))
+        CACHE_READS.labels("miss").inc(len(versions) - len(found))
         return found
 
-    def write(self, gallery: str, subjects: Sequence[tuple[int, int, bytes]]) -> None:
-        """Each is a number, a revision and sealed templates."""
+    def write(self, gallery: str, subjects: Sequence[tuple[int, bytes, bytes]]) -> None:
+        """Each is a number, a version and sealed templates."""
         self._send(
             lambda pipe: [
-                pipe.set(_key(gallery, number), revision.to_bytes(8) + sealed, ex=EXPIRY_SECONDS)
-                for number, revision, sealed in subjects
+                pipe.set(_key(gallery, number), of_row + sealed, ex=EXPIRY_SECONDS)
+                for number, of_row, sealed in subjects
             ]
         )
 
@@ -80,6 +81,11 @@ class TemplateCache:
             CACHE_ERRORS.inc()
             log.warning("The cache failed, so SQL answers alone. %s", error)
             self._paused_until = time.monotonic() + PAUSE_SECONDS
+
+
+def version(revision: int, enroll_time: float) -> bytes:
+    """A restored database uses its revisions again, but not its times."""
+    return struct.pack(">dq", enroll_time, revision)
 
 
 def _key(gallery: str, number: int | str) -> str:

@@ -1,7 +1,6 @@
 """Writes rows of the audit log. They hold no capture, template or score, and no subject's id."""
 
 import time
-from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -9,6 +8,8 @@ import sqlalchemy as sa
 
 from biomux.storage.sql.schema import audit, galleries, subjects
 
+MOST_IDS = 1000
+"""In one row, so that a flood of refusals can't fill the disk."""
 _NAMES_A_QUERY = 2000
 
 
@@ -22,16 +23,22 @@ class Event(NamedTuple):
     peer: str = ""
     time: float = 0.0
     """By default, when it is noted."""
+    call: str = ""
 
 
 def record(connection: sa.Connection, events: Iterable[Event]) -> None:
     """Within the transaction of the change that they tell of."""
-    counts = Counter(events)
+    calls: dict[Event, list[str]] = {}
+    for event in events:
+        calls.setdefault(event._replace(call=""), []).append(event.call)
     rows = [
-        event._asdict() | {"time": event.time or time.time(), "repeats": repeats}
-        for event, repeats in zip(
-            with_subject_numbers(connection, list(counts)), counts.values(), strict=True
-        )
+        event._asdict()
+        | {
+            "time": event.time or time.time(),
+            "repeats": len(ids),
+            "calls": " ".join(dict.fromkeys(ids[:MOST_IDS])),
+        }
+        for event, ids in zip(with_subject_numbers(connection, list(calls)), calls.values(), strict=True)
     ]
     connection.execute(audit.insert(), rows)
 

@@ -2,9 +2,8 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any
 
 import sqlalchemy as sa
 from alembic import command
@@ -13,53 +12,40 @@ from alembic.util import CommandError
 
 from biomux.errors import NotConfigured, Unavailable
 from biomux.settings import Settings
-from biomux.storage.sql.schema import metadata
+from biomux.storage.sql.engines import SQLITE_WAIT_MS, PostgresEngine, SqliteEngine, database_url
+from biomux.storage.sql.schema import galleries, metadata
 
-SELF_PURGING_BYTES = 64 << 20
-"""Purging a larger file would hold writes up for too long, so the operator picks the moment."""
-_SQLITE_PRAGMAS = (
-    "busy_timeout = 30000",
-    "journal_mode = WAL",
-    "synchronous = FULL",  # an acknowledged enrollment outlives a power cut
-    "foreign_keys = ON",
-    "secure_delete = ON",
-)
-# A server that has gone from the network is given up within seconds. The URL may say otherwise.
-_POSTGRES_OPTIONS = {
-    "connect_timeout": "5",
-    "tcp_user_timeout": "10000",
-    "keepalives_idle": "5",
-    "keepalives_interval": "2",
-    "application_name": "biomux",
-}
+GIVE_WAY_MS = 100
+"""How long background work may keep calls waiting for a lock that it has yet to get."""
 # A frozen replica loses the gallery's lock, and no write waits for it without end.
 _LIMIT_TRANSACTION = sa.text(
-    "SELECT set_config('lock_timeout', :ms, true), set_config('idle_in_transaction_session_timeout', :ms, true)"
+    "SELECT set_config('lock_timeout', :wait, true), set_config('idle_in_transaction_session_timeout', :idle, true)"
 )
-_MIGRATION_LOCK = int.from_bytes(b"biomux")
+_SCHEMA_LOCK = int.from_bytes(b"biomux")
+_NO_SUCH_TABLE_OR_COLUMN = ("42P01", "42703")
 
 
 class Database:
-    def __init__(self, settings: Settings) -> None:
-        try:
-            url = sa.make_url(settings.database_url or _embedded(settings.data_dir))
-            self._sqlite = url.get_backend_name() == "sqlite"
-            self._engine = sa.create_engine(
-                url if self._sqlite else url.set(query={**_POSTGRES_OPTIONS, **url.query}),
-                hide_parameters=True,
-                pool_size=16,
-                max_overflow=-1,
-                pool_pre_ping=not self._sqlite,  # a restart or failover leaves dead connections in the pool
-            )
-        except (sa.exc.ArgumentError, ImportError) as error:
-            raise NotConfigured("BAD_DATABASE_URL", f"database_url can't be used: {error}") from error
-        self._timeout_ms = str(round(1000 * settings.database_timeout_seconds))
+    def __init__(self, settings: Settings, *, create: bool = True) -> None:
+        url = database_url(settings)
+        self.place = str(url.database) if url.get_backend_name() == "sqlite" else str(url.set(query={}))
+        """For messages. It has no password."""
+        self._engine = SqliteEngine(url) if url.get_backend_name() == "sqlite" else PostgresEngine(url)
+        self.file: Path | None = self._engine.path if isinstance(self._engine, SqliteEngine) else None
+        self._timeout_ms = round(1000 * settings.database_timeout_seconds)
         # SQLite's writers poll for its one lock; in one process they can queue instead.
-        self._write_turn = threading.Lock() if self._sqlite else nullcontext()
-        if self._sqlite:
-            sa.event.listen(self._engine, "connect", _prepare_sqlite)
-        self._purge_owed = False
-        self._migrate()
+        self._write_turn = threading.Lock() if self.file else nullcontext()
+        try:
+            self.is_new = self._is_empty()
+            if self.is_new and not create:
+                raise NotConfigured(
+                    "NO_DATABASE",
+                    f"There is no Biomux database at {self.place}. "
+                    "Check data_dir and database_url, or run `biomux serve` to make one.",
+                )
+            self._migrate()
+        except sa.exc.DatabaseError as error:
+            raise NotConfigured("BAD_DATABASE", f"The database can't be opened: {error.orig}") from error
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
@@ -68,7 +54,8 @@ class Database:
                 yield connection
         except sa.exc.DBAPIError as error:
             outage = isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError)
-            if not (outage or error.connection_invalidated):
+            restoring = getattr(error.orig, "sqlstate", "") in _NO_SUCH_TABLE_OR_COLUMN
+            if not (outage or restoring or error.connection_invalidated):
                 raise
             raise Unavailable("DATABASE_UNAVAILABLE", f"The database did not answer: {error.orig}") from error
 
@@ -76,73 +63,80 @@ class Database:
     def writing(self) -> Iterator[sa.Connection]:
         """One transaction, committed if the block ends without an exception."""
         with self._write_turn, self.reading() as connection, connection.begin():
-            if self._sqlite:
+            if self.file:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
-                connection.execute(_LIMIT_TRANSACTION, {"ms": self._timeout_ms})
+                self._limit(connection, self._timeout_ms)
             yield connection
 
-    def scrub(self) -> None:
-        """Empties SQLite's journal, which still holds the pages of whatever was just deleted."""
-        if self._sqlite:
-            self._checkpoint()
-            self._purge_owed = True
-
-    def purge_if_owed(self) -> None:
-        """SQLite zeroes a deleted row, but not the stray copies left from when it moved between pages."""
-        if self._purge_owed:
-            self._purge_owed = False
-            if Path(str(self._engine.url.database)).stat().st_size <= SELF_PURGING_BYTES:
-                self.purge()
+    @contextmanager
+    def altering(self) -> Iterator[sa.Connection]:
+        """A transaction that may swap tables while calls go on. One replica has it at a time."""
+        with self._write_turn, self.reading() as connection, connection.begin():
+            if self.file:
+                connection.detach()  # no call may get a connection that ignores foreign keys
+                # With these, renaming a table leaves the references to its name alone.
+                for statement in ("PRAGMA foreign_keys = OFF", "PRAGMA legacy_alter_table = ON"):
+                    connection.exec_driver_sql(statement)
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
-                self._checkpoint()
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_SCHEMA_LOCK)))
+                self._limit(connection, GIVE_WAY_MS)
+            yield connection
+
+    def empty_journal(self) -> None:
+        """SQLite's journal holds the pages of whatever was deleted. A long read, such as an export, puts this off."""
+        if not self.file:
+            return
+        with suppress(FileNotFoundError):
+            if not Path(f"{self.file}-wal").stat().st_size:
+                return
+        with self.reading() as connection:
+            _, pages, copied = connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)").one()
+            if pages == copied:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {GIVE_WAY_MS}")
+                try:
+                    connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+                finally:
+                    connection.exec_driver_sql(f"PRAGMA busy_timeout = {SQLITE_WAIT_MS}")
 
     def purge(self) -> None:
-        """Writes the tables anew, without whatever deleted rows have left in their pages."""
+        """Writes all tables anew, at once and as small as they can be."""
         with self._write_turn, self.reading() as connection:
-            if self._sqlite:
+            if self.file:
                 connection.exec_driver_sql("VACUUM")
             else:
                 connection.execution_options(isolation_level="AUTOCOMMIT")
                 connection.exec_driver_sql(f"VACUUM FULL {', '.join(metadata.tables)}")
-        if self._sqlite:
-            self._checkpoint()
+        self.empty_journal()
 
     def close(self) -> None:
-        self._engine.dispose()
+        self._engine.pool.dispose()
 
-    def _checkpoint(self) -> None:
-        with self._write_turn, self.reading() as connection:
-            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-                self._purge_owed = True  # a long read, such as an export, was in the way
+    def _limit(self, connection: sa.Connection, wait_ms: int) -> None:
+        connection.execute(_LIMIT_TRANSACTION, {"wait": str(wait_ms), "idle": str(self._timeout_ms)})
+
+    def _is_empty(self) -> bool:
+        if self.file and not self.file.exists():
+            return True
+        with self.reading() as connection:
+            return not sa.inspect(connection).has_table(galleries.name)
 
     def _migrate(self) -> None:
+        if isinstance(self._engine, SqliteEngine):
+            self._engine.create_file()
         config = Config()
         config.set_main_option("script_location", "biomux.storage.sql:migrations")
         try:
             with self.writing() as connection:
-                if not self._sqlite:  # replicas that start at once take turns, however long a migration is
-                    connection.execute(_LIMIT_TRANSACTION, {"ms": "0"})
-                    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+                if not self.file:  # replicas that start at once take turns, however long a migration is
+                    connection.execute(_LIMIT_TRANSACTION, {"wait": "0", "idle": "0"})
+                    connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_SCHEMA_LOCK)))
                 config.attributes["connection"] = connection
                 command.upgrade(config, "head")
         except CommandError as error:
             raise NotConfigured(
                 "NEWER_FORMAT", "A newer Biomux wrote this database. Upgrade Biomux."
             ) from error
-        except sa.exc.DatabaseError as error:
-            raise NotConfigured("BAD_DATABASE", f"The database can't be opened: {error.orig}") from error
-
-
-def _embedded(data_dir: Path) -> sa.URL:
-    data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path = data_dir / "biomux.db"
-    if not path.exists():
-        path.touch(mode=0o600)
-    return sa.URL.create("sqlite", database=str(path))
-
-
-def _prepare_sqlite(connection: Any, _record: Any) -> None:
-    connection.isolation_level = None  # `writing` begins transactions itself
-    for pragma in _SQLITE_PRAGMAS:
-        connection.execute(f"PRAGMA {pragma}")
+        if isinstance(self._engine, PostgresEngine):
+            self._engine.expects_tables = True

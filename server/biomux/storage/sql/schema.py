@@ -2,6 +2,7 @@
 
 from sqlalchemy import (
     BigInteger,
+    Boolean,
     Column,
     Double,
     ForeignKey,
@@ -32,8 +33,21 @@ galleries = Table(
     Column("revision", BigInteger, nullable=False),
     Column("subject_count", BigInteger, nullable=False),
     Column("create_time", Double, nullable=False),
+    Column("mark", Text, nullable=False, server_default=""),
+    Column("copied_revision", BigInteger, nullable=False, server_default="0"),  # see table_rewrite.py
 )
 
+# Each mark that a gallery has had, and the revision and time of the write that replaced it.
+past_marks = Table(
+    "past_marks",
+    metadata,
+    _gallery(primary_key=True),
+    Column("mark", Text, primary_key=True),
+    Column("revision", BigInteger, nullable=False),
+    Column("time", Double, nullable=False, index=True),
+)
+
+# On SQLite, a rewrite of this table leaves its indexes' names with a suffix.
 subjects = Table(
     "subjects",
     metadata,
@@ -57,6 +71,15 @@ deletions = Table(
     _gallery(primary_key=True),
     Column("revision", BigInteger, primary_key=True),
     Column("subject", BigInteger, nullable=False),
+)
+
+# The erasures whose bytes may still be in the database's files, and whether the rewrite under way covers them.
+erasures = Table(
+    "erasures",
+    metadata,
+    Column("number", Serial, primary_key=True),
+    Column("time", Double, nullable=False),
+    Column("covered", Boolean, nullable=False),
 )
 
 # The writes already applied, by a digest of their request ids.
@@ -121,4 +144,5 @@ audit = Table(
     *(Column(name, Text, nullable=False) for name in ("actor", "action", "outcome", "gallery", "peer")),
     Column("subject", BigInteger),
     Column("repeats", Integer, nullable=False),
+    Column("calls", Text, nullable=False, server_default=""),  # their ids, with spaces between
 )

@@ -1,21 +1,24 @@
 """The SQL record of subjects. Every write raises the gallery's revision by one."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import sqlalchemy as sa
 
 from biomux.errors import NotFound
-from biomux.storage.encryption import Vault
-from biomux.storage.redis.template_cache import TemplateCache
+from biomux.storage.encryption import Unopenable, Vault
+from biomux.storage.redis.template_cache import TemplateCache, version
+from biomux.storage.sql import history
 from biomux.storage.sql.audit_events import Event, record
 from biomux.storage.sql.database import Database
 from biomux.storage.sql.galleries import advance, locked_gallery
 from biomux.storage.sql.idempotency import RequestId
 from biomux.storage.sql.schema import deletions, subjects
+from biomux.storage.sql.shared_key import agree_on_key, require_shared_key
+from biomux.storage.sql.table_rewrite import owe_rewrite
 from biomux.storage.values import DAY_SECONDS, Entry, Gallery, Subject, from_stored, to_stored
 from biomux_client.v1.stored_pb2 import StoredTemplates
 
@@ -52,20 +55,21 @@ class Subjects:
             row = _row(connection, gallery, name)
             if request.is_repeat(connection, gallery, row):
                 return
-            sealed = self.seal(gallery, name, revise(gallery, self.opened(row).entries if row else ()))
-            values = {"revision": gallery.revision + 1, "templates": sealed, "enroll_time": time.time()}
+            held = self.opened(row).readable().entries if row else ()
+            sealed, now = self.seal(connection, gallery, name, revise(gallery, held)), time.time()
+            values = {"revision": gallery.revision + 1, "templates": sealed, "enroll_time": now}
             if row:
                 number = row.number
                 connection.execute(subjects.update().where(subjects.c.number == number), values)
             else:
-                values |= {"gallery": gallery.uid, "name": name, "create_time": values["enroll_time"]}
-                number = connection.execute(
-                    subjects.insert().returning(subjects.c.number), values
-                ).scalar_one()
+                values |= {"gallery": gallery.uid, "name": name, "create_time": now}
+                (number,) = cast(
+                    tuple[int], connection.execute(subjects.insert(), values).inserted_primary_key
+                )
             request.remember(connection, gallery, number)
             advance(connection, gallery, 1, added=0 if row else 1)
         if self._cache:
-            self._cache.write(gallery.uid, [(number, gallery.revision + 1, sealed)])
+            self._cache.write(gallery.uid, [(number, version(gallery.revision + 1, now), sealed)])
         self._announce(gallery.name)
 
     def delete(self, gallery_name: str, name: str, request_id: str = "") -> None:
@@ -78,6 +82,12 @@ class Subjects:
                 raise _not_found(gallery, name)
             erased.append(row.number)
             request.remember(connection, gallery)
+
+    def delete_if_unreadable(self, gallery_name: str, name: str) -> bool:
+        with self._erasing(gallery_name) as (connection, gallery, erased):
+            if (row := _row(connection, gallery, name)) and self.opened(row).unreadable:
+                erased.append(row.number)
+        return bool(erased)
 
     def merge(
         self,
@@ -95,10 +105,10 @@ class Subjects:
                 return
             if not kept or not other:
                 raise _not_found(gallery, duplicate if kept else name)
-            entries = combine(self.opened(kept).entries, self.opened(other).entries)
+            entries = combine(self.opened(kept).readable().entries, self.opened(other).readable().entries)
             values = {
                 "revision": gallery.revision + 1,
-                "templates": self.seal(gallery, name, entries),
+                "templates": self.seal(connection, gallery, name, entries),
                 "enroll_time": max(kept.enroll_time, other.enroll_time),
             }
             connection.execute(subjects.update().where(subjects.c.number == kept.number), values)
@@ -116,18 +126,25 @@ class Subjects:
                 record(connection, [Event("server", "ExpireSubject", "OK", gallery.name, n) for n in erased])
         return len(erased)
 
-    def seal(self, gallery: Gallery, name: str, entries: Sequence[Entry]) -> bytes:
-        return self._vault.seal(to_stored(entries).SerializeToString(), _context(gallery.uid, name))
+    def seal(self, connection: sa.Connection, gallery: Gallery, name: str, entries: Sequence[Entry]) -> bytes:
+        """Only with a key that goes with this database."""
+        sealed = self._vault.seal(to_stored(entries).SerializeToString(), _context(gallery.uid, name))
+        require_shared_key(connection, self._vault, sealed)
+        return sealed
+
+    def check_key(self) -> None:
+        """Raises if the other replicas encrypt with a key that this one lacks."""
+        agree_on_key(self._database, self._vault)
 
     def opened(self, row: Any) -> Subject:
-        """Of a whole row."""
+        """Of a whole row. It may be `unreadable`, as may any subject that is listed."""
         return self._subject(row, row.templates)
 
     def get(self, gallery: Gallery, name: str) -> Subject:
         found = self._load(gallery, self._select.where(_NAMED), uid=gallery.uid, subject=name)
         if not found:
             raise _not_found(gallery, name)
-        return found[0]
+        return found[0].readable()
 
     def page(self, gallery: Gallery, after: str, size: int, containing: str = "") -> list[Subject]:
         query = self._select.where(subjects.c.gallery == gallery.uid, subjects.c.name > after)
@@ -180,12 +197,16 @@ class Subjects:
             self._cache.erase(gallery.uid, deleted)
         return [(changed_at, number) for changed_at, number, _ in rows]
 
+    def marks(self, gallery: Gallery, asked: Collection[str]) -> tuple[history.Head, set[str]]:
+        with self._database.reading() as connection:
+            return history.marks(connection, gallery, asked)
+
     @contextmanager
     def _erasing(self, gallery_name: str) -> Iterator[tuple[sa.Connection, Gallery, list[int]]]:
         """One transaction, which ends by erasing the subjects whose numbers the block puts in the list."""
         numbers: list[int] = []
         with self._database.writing() as connection:
-            gallery = locked_gallery(connection, gallery_name)
+            gallery = locked_gallery(connection, gallery_name, even_unreadable=True)
             yield connection, gallery, numbers
             if numbers:
                 connection.execute(subjects.delete().where(subjects.c.number.in_(numbers)))
@@ -195,7 +216,8 @@ class Subjects:
                 ]
                 connection.execute(deletions.insert(), tombstones)
                 advance(connection, gallery, len(numbers), added=-len(numbers))
-        self._database.scrub()
+                owe_rewrite(connection)
+        self._database.empty_journal()
         if self._cache:
             self._cache.erase(gallery.uid, numbers)
         self._announce(gallery.name)
@@ -206,21 +228,34 @@ class Subjects:
             rows = connection.execute(query, values).all()
             if not self._cache or not rows:
                 return [self._subject(row, row.templates) for row in rows]
-            sealed = self._cache.read(gallery.uid, {row.number: row.revision for row in rows})
-            if missed := [row.number for row in rows if row.number not in sealed]:
-                columns = sa.select(subjects.c.number, subjects.c.revision, subjects.c.templates)
-                fresh = [
-                    tuple(row) for row in connection.execute(columns.where(subjects.c.number.in_(missed)))
-                ]
-                self._cache.write(gallery.uid, fresh)
-                sealed |= {number: templates for number, _, templates in fresh}
+            cached = self._cache.read(gallery.uid, {row.number: _version(row) for row in rows})
+            found = {
+                row.number: self._subject(row, cached[row.number]) for row in rows if row.number in cached
+            }
+            if missed := [
+                row.number for row in rows if row.number not in found or found[row.number].unreadable
+            ]:
+                fresh = connection.execute(sa.select(subjects).where(subjects.c.number.in_(missed))).all()
+                found |= {row.number: self.opened(row) for row in fresh}
+                readable = [row for row in fresh if not found[row.number].unreadable]
+                self._cache.write(
+                    gallery.uid, [(row.number, _version(row), row.templates) for row in readable]
+                )
         # One who was deleted between the two queries has no templates; the row stays, so that paging goes on.
-        return [self._subject(row, sealed.get(row.number)) for row in rows]
+        return [found.get(row.number) or Subject(row.name, (), row.number) for row in rows]
 
-    def _subject(self, row: Any, sealed: bytes | None) -> Subject:
+    def _subject(self, row: Any, sealed: bytes | str) -> Subject:
+        """SQLite lets a column hold any type."""
         number, gallery, name, _, create_time, enroll_time, *_ = row
-        plain = self._vault.open(sealed, _context(gallery, name)) if sealed is not None else b""
+        try:
+            plain = self._vault.open(sealed if isinstance(sealed, bytes) else b"", _context(gallery, name))
+        except Unopenable as cause:
+            return Subject(name, (), number, create_time, enroll_time, str(cause))
         return Subject(name, from_stored(StoredTemplates.FromString(plain)), number, create_time, enroll_time)
+
+
+def _version(row: Any) -> bytes:
+    return version(row.revision, row.enroll_time)
 
 
 def _row(connection: sa.Connection, gallery: Gallery, name: str) -> Any:
