@@ -12,6 +12,7 @@ import triton_python_backend_utils as triton
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
+from config_check import check_config
 
 
 class TritonPythonModel:
@@ -20,14 +21,14 @@ class TritonPythonModel:
         self.inputs = [tensor["name"] for tensor in config["input"]]
         self.outputs = [tensor["name"] for tensor in config["output"]]
         path = Path(arguments["model_repository"], arguments["model_version"], "model.onnx")
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        self.session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
+        check_config(config, self.session)
         if arguments["model_instance_kind"] == "GPU":
             from torch_session import TorchSession
 
             self.session = TorchSession(path)
-        else:
-            options = onnxruntime.SessionOptions()
-            options.intra_op_num_threads = 1
-            self.session = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
     def execute(self, requests):
         """Triton's batcher hands over requests of one shape, and they run as one batch."""

@@ -26,11 +26,6 @@ def load_graph(spec: ModelSpec, path: Path) -> onnx.ModelProto:
     return model
 
 
-def takes_batches(model: onnx.ModelProto) -> bool:
-    tensors = [*model.graph.input, *model.graph.output]
-    return not any(tensor.type.tensor_type.shape.dim[0].dim_value > 0 for tensor in tensors)
-
-
 def _drop_weights_from_inputs(model: onnx.ModelProto) -> None:
     """Old exporters list weights as inputs, which stops the runtime from folding them."""
     weights = {tensor.name for tensor in model.graph.initializer}
