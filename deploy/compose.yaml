@@ -1,13 +1,16 @@
 # ./make-secrets && docker compose --profile cpu up --build      (or --profile gpu)
 name: biomux
 
-x-biomux: &biomux
-  image: biomux
-  pull_policy: never
+x-confined: &confined
   read_only: true
   tmpfs: [/tmp]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
+
+x-biomux: &biomux
+  <<: *confined
+  image: biomux
+  pull_policy: never
 
 x-export: &export
   <<: *biomux
@@ -16,12 +19,20 @@ x-export: &export
   volumes: ["models:/models"]
 
 x-triton: &triton
-  image: nvcr.io/nvidia/tritonserver:24.10-py3
-  command: [tritonserver, --model-repository=/models/repository]
+  <<: *confined
+  image: nvcr.io/nvidia/tritonserver:26.12-py3
+  user: "10001:10001"
+  command:
+    - tritonserver
+    - --model-repository=/models/repository
+    - --allow-http=false
+    - --allow-metrics=false
+    # These calls can't be turned off, so they get a password that no other service is given.
+    - --grpc-restricted-protocol=shared-memory,model-repository,statistics,trace,logging:key=${TRITON_PASSWORD:?run make-secrets}
   restart: unless-stopped
   shm_size: 256m
   volumes: ["models:/models:ro"]
-  networks: {default: {aliases: [triton]}}
+  networks: {inference: {aliases: [triton]}}
 
 services:
   biomux:
@@ -31,6 +42,7 @@ services:
     stop_grace_period: 20s
     deploy: {replicas: 2}
     ports: ["127.0.0.1:50051-50052:50051"]
+    networks: [default, inference]
     secrets: [tls.crt, tls.key]
     volumes: ["data:/data"] # the template key and the local API key, which the replicas share
     environment:
@@ -105,6 +117,9 @@ services:
       - ./grafana/datasource.yml:/etc/grafana/provisioning/datasources/biomux.yml:ro
       - ./grafana/provider.yml:/etc/grafana/provisioning/dashboards/biomux.yml:ro
       - ./grafana/dashboards:/etc/biomux/dashboards:ro
+
+networks:
+  inference: {internal: true} # only the replicas reach Triton, and it reaches nothing else
 
 secrets:
   tls.crt: {file: secrets/tls.crt}

@@ -5,15 +5,23 @@ import re
 import shutil
 import subprocess
 
+import grpc
 import kubernetes_validate
+import numpy as np
+import psutil
 import pytest
 import yaml
+from grpc_health.v1 import health_pb2, health_pb2_grpc
 from prometheus_client import REGISTRY
+from tritonclient.grpc import InferenceServerClient, InferenceServerException
 
 from benchmarks import services
 from biomux.api.grpc.server import check_exposure
+from biomux.inference.in_process import InProcess
+from biomux.inference.triton import Triton
 from biomux.settings import load_settings
 from biomux.telemetry.accuracy import AccuracyCollector
+from tests.inference import tiny_models
 from tests.shared import ROOT, require
 
 DEPLOY = ROOT / "deploy"
@@ -28,6 +36,11 @@ def run(name, *arguments, status=0):
     done = subprocess.run([services.tool(name), *arguments], capture_output=True, text=True, timeout=120)
     assert done.returncode == status, done.stdout + done.stderr
     return done.stderr if status else done.stdout
+
+
+def rendered(*options):
+    made = filter(None, yaml.safe_load_all(run("helm", "template", "one", CHART, *options)))
+    return {(each["kind"], each["metadata"]["name"]): each for each in made}
 
 
 def settings_in_the_image(variables, monkeypatch):
@@ -77,6 +90,9 @@ def test_compose_is_valid_and_gives_the_server_settings_that_it_takes(tmp_path, 
         mount for each in found.values() for mount in each.get("volumes", []) if mount["type"] == "bind"
     ]
     assert mounts and all((copy / mount["source"]).exists() for mount in mounts)
+    beside_triton = {name for name, each in found.items() if "inference" in each["networks"]}
+    assert beside_triton == {"biomux", f"triton-{profile}"}
+    assert list(found[f"triton-{profile}"]["networks"]) == ["inference"]
     settings = settings_in_the_image(found["biomux"]["environment"], monkeypatch)
     assert found["postgres"]["environment"]["POSTGRES_PASSWORD"] in settings.database_url
 
@@ -84,11 +100,12 @@ def test_compose_is_valid_and_gives_the_server_settings_that_it_takes(tmp_path, 
 @pytest.mark.parametrize(
     ("values", "count"),
     [
-        ("replicas=3", 4),
-        ("triton.enabled=true,triton.gpu=false,modelsClaim=models", 6),
+        ("replicas=3", 5),
+        ("triton.enabled=true,networkPolicy.enabled=false", 6),
+        ("triton.enabled=true,triton.gpu=false,modelsClaim=models", 8),
         (
             "triton.enabled=true,autoscaling.enabled=true,monitoring.operator=true,monitoring.dashboards=true",
-            10,
+            12,
         ),
     ],
 )
@@ -96,10 +113,9 @@ def test_the_chart_is_valid_and_gives_the_server_settings_that_it_takes(monkeypa
     given = {"max_stream_captures": 2_000_000, "plugins": ["face", "fusion"], "redis_cluster": True}
     options = ["--set", f"{REQUIRED},{values}", "--set-json", f"settings={json.dumps(given)}"]
     run("helm", "lint", "--strict", CHART, *options)
-    made = list(filter(None, yaml.safe_load_all(run("helm", "template", "one", CHART, *options))))
-    named = {(each["kind"], each["metadata"]["name"]): each for each in made}
+    named = rendered(*options)
     assert len(named) == count
-    for each in made:
+    for each in named.values():
         if not each["apiVersion"].startswith("monitoring.coreos.com"):
             kubernetes_validate.validate(each, kubernetes_validate.latest_version(), strict=True)
     settings = settings_in_the_image(named["ConfigMap", "one-settings"]["data"], monkeypatch)
@@ -113,3 +129,58 @@ def test_the_chart_is_valid_and_gives_the_server_settings_that_it_takes(monkeypa
 @pytest.mark.parametrize("missing", ["image", "secret", "tlsSecret"])
 def test_the_chart_names_a_value_that_it_lacks(missing):
     assert f"Set {missing}" in run("helm", "template", CHART, "--set", f"{REQUIRED},{missing}=", status=1)
+
+
+def test_only_the_replicas_may_call_triton_and_their_own_ports_stay_open():
+    named = rendered("--set", f"{REQUIRED},triton.enabled=true,modelsClaim=models")
+    policies = {name: named["NetworkPolicy", name]["spec"] for name in ("one", "one-triton")}
+    for name, policy in policies.items():
+        pod = named["Deployment", name]["spec"]["template"]
+        assert policy["podSelector"]["matchLabels"] == pod["metadata"]["labels"]
+        listening = {port["containerPort"] for port in pod["spec"]["containers"][0]["ports"]}
+        assert {port["port"] for rule in policy["ingress"] for port in rule["ports"]} == listening
+    triton = policies["one-triton"]
+    assert [rule["from"] for rule in triton["ingress"]] == [[{"podSelector": policies["one"]["podSelector"]}]]
+    assert "Egress" in triton["policyTypes"] and "egress" not in triton
+
+
+def test_triton_with_the_deployed_flags_serves_biomux_and_nothing_else(tmp_path, monkeypatch):
+    require(services.TRITON.exists(), "Triton (run .ci/install-tools)")
+    deployment = rendered("--set", f"{REQUIRED},triton.enabled=true")["Deployment", "one-triton"]
+    (container,) = deployment["spec"]["template"]["spec"]["containers"]
+    composed = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["x-triton"]
+    flags, composed_flags = (
+        [re.sub(r"\$.*", "password", flag) for flag in command[2:]]
+        for command in (container["args"], composed["command"])
+    )
+    assert (container["image"], flags) == (composed["image"], composed_flags)
+
+    def with_those_flags(arguments, *others, running=services.running):
+        kept = [each for each in arguments if not str(each).startswith("--allow-")]  # loopback stays
+        return running([*kept, *flags], *others)
+
+    monkeypatch.setattr(services, "running", with_those_flags)
+    specs = [tiny_models.export(tmp_path, name) for name in ("folded", "one_number")]
+    rows = np.arange(18, dtype=np.float32).reshape(3, 6)
+    with (
+        services.triton_server(tmp_path / "repository") as triton,
+        grpc.insecure_channel(triton.address) as channel,
+        InferenceServerClient(triton.address) as client,
+    ):
+        sockets = psutil.Process(triton.process.pid).net_connections()
+        assert {each.laddr.port for each in sockets if each.status == "LISTEN"} == {triton.port}
+        probe = health_pb2_grpc.HealthStub(channel).Check(health_pb2.HealthCheckRequest(), timeout=5)
+        assert probe.status == probe.SERVING and "grpc" in container["readinessProbe"]
+        for spec in specs:
+            np.testing.assert_array_equal(
+                Triton(triton.address)(spec)(rows), InProcess(tmp_path, 1)(spec)(rows)
+            )
+        for unused in (
+            client.get_system_shared_memory_status,
+            client.get_model_repository_index,
+            client.get_inference_statistics,
+            client.get_trace_settings,
+            client.get_log_settings,
+        ):
+            with pytest.raises(InferenceServerException, match="restricted"):
+                unused()

@@ -30,11 +30,20 @@ modelsClaim: ""
 
 triton:
   enabled: false
-  image: nvcr.io/nvidia/tritonserver:24.10-py3
+  image: nvcr.io/nvidia/tritonserver:26.12-py3
   replicas: 1
   gpu: true
   nodeSelector: {}
   tolerations: []
+
+# Takes effect if the cluster's network plugin enforces policies. Only the replicas may call Triton.
+networkPolicy:
+  enabled: true
+  # Who may call gRPC, as NetworkPolicy peers. An empty list allows anyone.
+  clients: []
+  # Who may read the metrics, which need no key. The default is any pod in the cluster; an empty list allows no one.
+  scrapers:
+    - namespaceSelector: {}
 
 monitoring:
   # A PodMonitor and a PrometheusRule, for the Prometheus operator.

@@ -30,11 +30,18 @@ spec:
         - name: triton
           image: {{ .Values.triton.image | quote }}
           {{- include "biomux.confined" . | nindent 10 }}
-          args: [tritonserver, --model-repository=/repository]
+          args:
+            - tritonserver
+            - --model-repository=/repository
+            - --allow-http=false
+            - --allow-metrics=false
+            # These calls can't be turned off, so they get a password that no other pod is given.
+            - --grpc-restricted-protocol=shared-memory,model-repository,statistics,trace,logging:key=$(POD_UID)
+          env:
+            - {name: POD_UID, valueFrom: {fieldRef: {fieldPath: metadata.uid}}}
           ports:
-            - {name: http, containerPort: 8000}
             - {name: grpc, containerPort: 8001}
-          readinessProbe: {httpGet: {port: http, path: /v2/health/ready}, periodSeconds: 2}
+          readinessProbe: {grpc: {port: 8001}, periodSeconds: 2}
           {{- if .Values.triton.gpu }}
           resources: {limits: {nvidia.com/gpu: 1}}
           {{- end }}
