@@ -3,7 +3,11 @@ FROM python:3.11-slim AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/biomux \
-    && /opt/biomux/bin/pip install --no-cache-dir --constraint constraints.txt '.[postgres]'
+    && /opt/biomux/bin/pip install --no-cache-dir --only-binary :all: --constraint constraints.txt '.[postgres]'
+# On ARM, pip has left wsq out, because it has no wheel there.
+RUN /opt/biomux/bin/python -c 'import wsq' 2>/dev/null \
+    || (apt-get update && apt-get install -y --no-install-recommends gcc libc6-dev \
+        && deploy/install-wsq /opt/biomux/bin/python)
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --user-group --no-create-home biomux && install -d -o biomux -g biomux /data /models
