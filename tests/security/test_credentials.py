@@ -11,7 +11,7 @@ from tests.shared import require
 
 
 def test_the_local_key_is_made_beside_other_keys_and_stays_revoked(tmp_path):
-    cli(tmp_path, "keys", "create", "door", "--role", "sensor")
+    cli(tmp_path, "keys", "create", "door", "--role", "sensor", "--new-database")
     with running_server(tmp_path, plugins="fusion"):
         assert cli(tmp_path, "list").status == 0
     door, local = cli(tmp_path, "keys", "list", "--json").json["keys"]

@@ -108,6 +108,7 @@ def test_a_sensor_gets_outcomes_and_hints_and_nothing_to_climb(server, client, g
                 "liveness",
                 "trait_liveness",
                 "captures",
+                "call_id",
             }
             assert seen[0].captures[0].quality > 0
 
@@ -122,9 +123,18 @@ def test_a_sensor_learns_nothing_from_a_reason_or_from_each_face(server, client,
             "liveness",
             "trait_liveness",
             "captures",
+            "call_id",
         }
         (each,) = sensor.identify_each(face(0, 1), gallery=gallery)
-        assert fields(each) == {"outcome", "subject", "liveness", "trait_liveness", "captures", "box"}
+        assert fields(each) == {
+            "outcome",
+            "subject",
+            "liveness",
+            "trait_liveness",
+            "captures",
+            "box",
+            "call_id",
+        }
         assert outcome(sensor.identify(Capture(trait="face", file=b"x"))) == "UNUSABLE UNDECODABLE"
 
 

@@ -13,11 +13,11 @@ import pi_heif
 import PIL.Image
 import PIL.ImageFile
 import PIL.ImageOps
-import wsq  # noqa: F401  (registers WSQ with Pillow)
 from PIL.TiffImagePlugin import IMAGELENGTH, IMAGEWIDTH, TiffImageFile
 
 from biomux.current_job import need_memory, stop_if_abandoned
 from biomux.errors import BiomuxError
+from biomux.media.wsq_decoder import register_wsq_opener
 from biomux.sdk import Array, Image, InvalidRequest, Unusable
 
 MAX_PIXELS = 120_000_000
@@ -27,6 +27,7 @@ MAX_LOST_SHARE = 1 / 8
 """Of a damaged picture's rows. Strangers who share a larger blank look alike."""
 
 pi_heif.register_heif_opener()
+register_wsq_opener()
 PIL.Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS applies instead, with a clear message
 PIL.ImageFile.LOAD_TRUNCATED_IMAGES = True  # MAX_LOST_SHARE applies instead
 # Named, because Pillow hands some other formats (EPS) to outside programs.
