@@ -13,7 +13,7 @@ serve: .venv/.installed
 	$(BIN)/biomux serve
 
 test: .venv/.installed-dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -44,9 +44,25 @@ groups:
           summary: "Calls fail with {{ $labels.reason }}."
           runbook: docs/operations.md#biomuxtemplatesunreadable
 
+      - alert: BiomuxRowsUnreadable
+        expr: max(biomux_unreadable_rows) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} stored rows can't be read, and are left out of searches."
+          runbook: docs/operations.md#biomuxrowsunreadable
+
+      - alert: BiomuxErasureOverdue
+        expr: min(biomux_erasure_age_seconds) > 600 + 0.005 * sum(max by (gallery) (biomux_gallery_subjects))
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "An erased subject's bytes may still be on disk after {{ $value | humanizeDuration }}."
+          runbook: docs/operations.md#biomuxerasureoverdue
+
       - alert: BiomuxSheddingLoad
         expr: |
-          sum(rate(biomux_errors_total{reason=~"QUEUE_.*"}[5m]))
+          sum(rate(biomux_errors_total{reason=~"QUEUE_.*|MEMORY_FULL|RATE_LIMITED"}[5m]))
           / sum(rate(biomux_rpc_seconds_count[5m])) > 0.01
         for: 5m
         labels: {severity: warning}

@@ -81,6 +81,36 @@ tests:
     promql_expr_test:
       - {expr: 'count(ALERTS{alertname="BiomuxTemplatesUnreadable", alertstate="firing"})', eval_time: 30m}
 
+  - name: BiomuxRowsUnreadable fires
+    interval: 1m
+    input_series:
+      - {series: 'biomux_unreadable_rows', values: 1x40}
+    promql_expr_test:
+      - {expr: 'count(ALERTS{alertname="BiomuxRowsUnreadable", alertstate="firing"})', eval_time: 30m,
+         exp_samples: [{value: 1}]}
+  - name: BiomuxRowsUnreadable stays quiet
+    interval: 1m
+    input_series:
+      - {series: 'biomux_unreadable_rows', values: 1x10 0x30}
+    promql_expr_test:
+      - {expr: 'count(ALERTS{alertname="BiomuxRowsUnreadable", alertstate="firing"})', eval_time: 30m}
+
+  - name: BiomuxErasureOverdue fires
+    interval: 1m
+    input_series:
+      - {series: 'biomux_erasure_age_seconds', values: 0+60x40}
+      - {series: 'biomux_gallery_subjects{gallery="a"}', values: 1000x40}
+    promql_expr_test:
+      - {expr: 'count(ALERTS{alertname="BiomuxErasureOverdue", alertstate="firing"})', eval_time: 30m,
+         exp_samples: [{value: 1}]}
+  - name: BiomuxErasureOverdue stays quiet
+    interval: 1m
+    input_series:
+      - {series: 'biomux_erasure_age_seconds', values: 0+60x40}
+      - {series: 'biomux_gallery_subjects{gallery="a"}', values: 1000000x40}
+    promql_expr_test:
+      - {expr: 'count(ALERTS{alertname="BiomuxErasureOverdue", alertstate="firing"})', eval_time: 30m}
+
   - name: BiomuxSheddingLoad fires
     interval: 1m
     input_series:

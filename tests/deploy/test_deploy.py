@@ -63,7 +63,7 @@ def test_each_alert_fires_and_stays_quiet_as_it_should_and_has_a_runbook_entry()
 
 
 def test_the_docs_list_every_metric_and_the_alerts_use_no_other():
-    families = [*REGISTRY.collect(), *AccuracyCollector(dict, list, dict).collect()]
+    families = [*REGISTRY.collect(), *AccuracyCollector(dict, list, dict, dict).collect()]
     names = {f.name + "_total" * (f.type == "counter") for f in families if f.name.startswith("biomux_")}
     assert set(re.findall(r"^\| `(biomux_\w+)`", OPERATIONS, re.MULTILINE)) == names
     assert set(re.findall(r"(biomux_\w+?)(?:_count|_bucket)?\b", json.dumps(RULES))) <= names

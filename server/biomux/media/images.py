@@ -28,13 +28,16 @@ MAX_LOST_SHARE = 1 / 8
 
 pi_heif.register_heif_opener()
 register_wsq_opener()
+# Smaller blocks, once freed, would stay with the thread that decoded them.
+PIL.Image.core.set_block_size(64 << 20)  # type: ignore[attr-defined]
 PIL.Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS applies instead, with a clear message
 PIL.ImageFile.LOAD_TRUNCATED_IMAGES = True  # MAX_LOST_SHARE applies instead
 # Named, because Pillow hands some other formats (EPS) to outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "JPEG2000", "WSQ", "PPM", "GIF")
 _TOO_LARGE = f"The picture has more than {MAX_PIXELS // 10**6} megapixels, or a side over {MAX_SIDE:,}."
+_STRIP_ROWS = 256
 _DECODING_BYTES_PER_PIXEL = 12
-"""Pillow keeps four, and some decoders and conversions hold two more copies."""
+"""Pillow keeps four, and some decoders hold two more copies."""
 _UNWRITTEN = (113, 201)
 """What the left and right halves hold before decoding. Two values, since a real row can be flat."""
 _JPEG_FILL, _JPEG_END = 128, b"\xff\xd9"
@@ -87,7 +90,15 @@ def _at_most(picture: PIL.Image.Image, max_pixels: int) -> PIL.Image.Image:
     """Before the pixels are converted or leave Pillow, each of which would copy them all."""
     if (reduction := math.sqrt(picture.width * picture.height / max_pixels)) <= 1:
         return picture
-    return picture.resize(_divided(picture.size, reduction), PIL.Image.Resampling.BOX)
+    small = picture.resize(
+        _divided(picture.size, reduction), PIL.Image.Resampling.NEAREST
+    )  # for its palette and EXIF
+    for top in range(0, small.height, _STRIP_ROWS):  # averaging a whole picture would copy it too
+        bottom = min(top + _STRIP_ROWS, small.height)
+        first, last = (round(row * picture.height / small.height) for row in (top, bottom))
+        strip = picture.crop((0, first, picture.width, last))
+        small.paste(strip.resize((small.width, bottom - top), PIL.Image.Resampling.BOX), (0, top))
+    return small
 
 
 def _divided(size: tuple[int, int], by: float) -> tuple[int, int]:

@@ -19,7 +19,7 @@ def key_usage(store: Store) -> dict[bytes, int]:
     """How many subjects each key has sealed. The sealing key comes first."""
     with store.database.reading() as connection:
         used = connection.execute(sa.select(KEY_ID, sa.func.count().label("subjects")).group_by("key_id"))
-        return dict.fromkeys(store.vault.key_ids(), 0) | {row.key_id: row.subjects for row in used}
+        return dict.fromkeys(store.vault.key_ids(), 0) | {row.key_id or b"": row.subjects for row in used}
 
 
 def reseal(store: Store) -> Iterator[int]:
@@ -30,7 +30,7 @@ def reseal(store: Store) -> Iterator[int]:
         after = ""
         while True:
             with store.database.writing() as connection:
-                gallery = locked_gallery(connection, name)
+                gallery = locked_gallery(connection, name, even_unreadable=True)
                 query = (
                     sa.select(subjects).filter_by(gallery=gallery.uid).where(subjects.c.name > after, stale)
                 )

@@ -72,7 +72,8 @@ class Detector:
                 return _in_picture(slot, extractor, reduced(frame, extractor.max_pixels))
             return _in_file(slot, extractor, content, capture)
         except Unusable as refusal:
-            return Detections(slot, refusal=refusal)
+            # A copy, as the traceback would keep the whole capture in memory until the next collection.
+            return Detections(slot, refusal=Unusable(refusal.reason, refusal.message))
 
     def drafts(self, *, final: bool) -> list[Detections]:
         """The audio that no window has closed on yet."""
