@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 import redis
+import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
@@ -15,9 +16,11 @@ from biomux.serving.subprocess_server import running_server
 from biomux.settings import Settings
 from biomux.storage.sql.database import Database
 from biomux.storage.sql.schema import metadata
+from biomux.storage.values import Policy
 from tests.admin_cli import cli
 from tests.harness import calibrate_faces, drawn, face, metric, metrics, outcome, refused
 from tests.shared import captures as sample
+from tests.storage.replica import replica, save
 
 LIGHT = {"plugins": "iris fusion"}
 
@@ -132,3 +135,27 @@ def test_an_unknown_model_decides_nothing_until_calibrated_and_never_meets_older
         client.enroll("a", face(0))
         decision = client.identify(face(0, 1))
         assert outcome(decision) == "MATCH a" and decision.calibration.name.startswith("face-default-")
+
+
+def test_no_statement_needs_a_later_sqlite_than_3_34(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3.dbapi2, "sqlite_version_info", (3, 34, 1))
+    statements = []
+    with replica(tmp_path) as store:
+        sa.event.listen(
+            store.database._engine.pool, "before_cursor_execute", lambda *call: statements.append(call[2])
+        )
+        store.galleries.create("g", Policy())
+        save(store, "a", 1)
+        store.subjects.delete("g", "a")
+    assert [each for each in statements if "INSERT INTO subjects" in each]
+    assert not [each for each in statements if "RETURNING" in each]
+
+
+def test_postgresql_runs_at_read_committed_whatever_its_default(tmp_path, postgres_url):
+    strict = postgres_url + "?options=-cdefault_transaction_isolation%3Dserializable"
+    with replica(tmp_path, database_url=strict) as store, store.database.writing() as connection:
+        shown = [
+            connection.exec_driver_sql(f"SHOW {each}transaction_isolation").scalar()
+            for each in ("default_", "")
+        ]
+    assert shown == ["serializable", "read committed"]
