@@ -112,19 +112,20 @@ def test_large_jobs_wait_for_memory_and_small_ones_do_not():
         done.append(name)
 
     async def scenario():
-        jobs = JobQueue(4, 30, MemoryBudget(1000))
+        jobs = JobQueue(5, 30, MemoryBudget(1000))
         first = start("a", jobs.run, work, "first", 5000)
         await asyncio.to_thread(holding.wait, 60)
         second, leaving = (start("a", jobs.run, work, name, 600) for name in ("second", "leaving"))
+        other = start("b", jobs.run, work, "another key's", 600)
         await start("a", jobs.run, work, "small", 50)
         leaving.cancel()
         await asyncio.sleep(0.2)
         gate.set()
-        await asyncio.gather(first, second)
+        await asyncio.gather(first, second, other)
         jobs.close()
 
     asyncio.run(scenario())
-    assert done == ["small", "first", "second"]
+    assert done == ["small", "first", "another key's", "second"]
 
 
 def test_a_key_gets_half_of_the_memory_that_the_others_leave():

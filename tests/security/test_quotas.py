@@ -5,7 +5,7 @@ import queue
 import pytest
 
 from biomux.serving.subprocess_server import running_server
-from tests.admin_cli import LIGHT, client_as, tried
+from tests.admin_cli import LIGHT, cli, client_as, tried
 from tests.harness import decisions, drawn, eventually
 
 FAILURES = 3
@@ -50,3 +50,11 @@ def test_breaking_a_stream_off_is_no_free_guess(server):
             stream.close()
             feed.put(None)
         eventually(lambda: tried(guesser.identify, drawn(1, 1)) == "TOO_MANY_FAILURES", 10)
+
+
+def test_an_import_waits_for_its_quota(server, tmp_path):
+    for person in range(16):
+        (tmp_path / f"{person}.png").write_bytes(drawn(20 + person).file)
+    cli(server.data_dir, "galleries", "create", "imported")
+    printed = cli(server.data_dir, "import", tmp_path, "--trait", "iris", "--gallery", "imported", "--json")
+    assert (printed.status, printed.json["subjects"]) == (0, 16)

@@ -1,10 +1,12 @@
 """One worker's memory for captures: the messages that calls have sent, and what decoding makes of them."""
 
 import threading
-from collections import Counter
+import time
+from collections import Counter, defaultdict
 
 from biomux.current_job import RunningJob
 from biomux.errors import Overloaded
+from biomux.telemetry.calls import current_call
 from biomux.telemetry.metrics import MEMORY_HELD
 from biomux.telemetry.stages import timed
 
@@ -18,7 +20,8 @@ class MemoryBudget:
         self._size = size
         self._messages: Counter[str] = Counter()
         self._jobs: dict[RunningJob, int] = {}
-        self._waiting: list[RunningJob] = []
+        self._waiting: dict[RunningJob, str] = {}
+        self._last_turns: dict[str, float] = defaultdict(float)
         self._changed = threading.Condition()
 
     def hold(self, key: str, size: int) -> None:
@@ -38,7 +41,7 @@ class MemoryBudget:
             self._publish()
 
     def reserve(self, job: RunningJob, size: int) -> None:
-        """Large jobs go in turn. One that would never fit runs alone."""
+        """Keys take turns with their large jobs. One that would never fit runs alone."""
         size *= size > SMALL_SHARE * self._size
         if not size and job not in self._jobs:
             return
@@ -51,13 +54,17 @@ class MemoryBudget:
             self._changed.notify_all()
 
     def _wait_for_room(self, job: RunningJob, size: int) -> None:
-        self._waiting.append(job)
+        key = self._waiting[job] = current_call().key
         with timed("memory"):
             while not job.abandoned and (
-                self._waiting[0] is not job or (self._jobs and self._held() + size > self._size)
+                self._next() is not job or (self._jobs and self._held() + size > self._size)
             ):
                 self._changed.wait(_LOOK_SECONDS)
-        self._waiting.remove(job)
+        del self._waiting[job]
+        self._last_turns[key] = time.monotonic()
+
+    def _next(self) -> RunningJob:
+        return min(self._waiting, key=lambda job: self._last_turns[self._waiting[job]])
 
     def _held(self) -> int:
         return self._messages.total() + sum(self._jobs.values())

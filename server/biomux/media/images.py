@@ -4,10 +4,8 @@ import io
 import math
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pi_heif
 import PIL.Image
@@ -17,6 +15,7 @@ from PIL.TiffImagePlugin import IMAGELENGTH, IMAGEWIDTH, TiffImageFile
 
 from biomux.current_job import need_memory, stop_if_abandoned
 from biomux.errors import BiomuxError
+from biomux.media.reduction import at_most, divided, reduced, rescaled
 from biomux.media.wsq_decoder import register_wsq_opener
 from biomux.sdk import Array, Image, InvalidRequest, Unusable
 
@@ -35,7 +34,6 @@ PIL.ImageFile.LOAD_TRUNCATED_IMAGES = True  # MAX_LOST_SHARE applies instead
 # Named, because Pillow hands some other formats (EPS) to outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "JPEG2000", "WSQ", "PPM", "GIF")
 _TOO_LARGE = f"The picture has more than {MAX_PIXELS // 10**6} megapixels, or a side over {MAX_SIDE:,}."
-_STRIP_ROWS = 256
 _DECODING_BYTES_PER_PIXEL = 12
 """Pillow keeps four, and some decoders hold two more copies."""
 _UNWRITTEN = (113, 201)
@@ -60,54 +58,22 @@ def decode_image(data: bytes, dpi: float | None = None, max_pixels: int = MAX_PI
         reduction = max(math.sqrt(sent / max_pixels), 1)
         if reduction > 1:
             picture.draft(
-                None, _divided(picture.size, reduction)
+                None, divided(picture.size, reduction)
             )  # JPEG can decode at a half, a quarter or an eighth
         need_memory(_DECODING_BYTES_PER_PIXEL * picture.width * picture.height)
         if picture.format == "WSQ":
             return reduced(_decode_wsq(data, dpi), max_pixels)
         if _load(picture, data) > MAX_LOST_SHARE:
             raise Unusable("UNDECODABLE", "The picture is cut short or damaged. Send the whole file.")
-        upright = _at_most(picture, max_pixels)
+        upright = at_most(picture, max_pixels)
         PIL.ImageOps.exif_transpose(upright, in_place=True)
-        return _rescaled(
+        return rescaled(
             Image(_eight_bits(upright), dpi, float(picture.info.get("dpi", [0])[0]) or None), reduction
         )
     except BiomuxError:
         raise
     except Exception as error:  # the decoders share no exception type
         raise Unusable("UNDECODABLE", "The file is not a picture, or it is damaged.") from error
-
-
-def reduced(image: Image, max_pixels: int) -> Image:
-    height, width = image.pixels.shape[:2]
-    if (reduction := math.sqrt(width * height / max_pixels)) <= 1:
-        return image
-    pixels = cv2.resize(image.pixels, _divided((width, height), reduction), interpolation=cv2.INTER_AREA)
-    return _rescaled(replace(image, pixels=pixels), reduction)
-
-
-def _at_most(picture: PIL.Image.Image, max_pixels: int) -> PIL.Image.Image:
-    """Before the pixels are converted or leave Pillow, each of which would copy them all."""
-    if (reduction := math.sqrt(picture.width * picture.height / max_pixels)) <= 1:
-        return picture
-    small = picture.resize(
-        _divided(picture.size, reduction), PIL.Image.Resampling.NEAREST
-    )  # for its palette and EXIF
-    for top in range(0, small.height, _STRIP_ROWS):  # averaging a whole picture would copy it too
-        bottom = min(top + _STRIP_ROWS, small.height)
-        first, last = (round(row * picture.height / small.height) for row in (top, bottom))
-        strip = picture.crop((0, first, picture.width, last))
-        small.paste(strip.resize((small.width, bottom - top), PIL.Image.Resampling.BOX), (0, top))
-    return small
-
-
-def _divided(size: tuple[int, int], by: float) -> tuple[int, int]:
-    return math.ceil(size[0] / by), math.ceil(size[1] / by)
-
-
-def _rescaled(image: Image, reduction: float) -> Image:
-    dpi, file_dpi = (each and each / reduction for each in (image.dpi, image.file_dpi))
-    return replace(image, dpi=dpi, file_dpi=file_dpi, reduction=reduction)
 
 
 def _load(picture: PIL.ImageFile.ImageFile, data: bytes) -> float:

@@ -2,9 +2,10 @@
 
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -19,7 +20,7 @@ from biomux.cli.client.import_manifest import read_manifest
 from biomux.cli.client.subjects import enroll_files, unless_known_option
 from biomux.cli.common import Run, command, dpi_option, gallery_option, server_option, trait_option
 from biomux.media.folders import read_folder
-from biomux_client import CallError, Client, EnrollOutcome, SourceError
+from biomux_client import CallError, Client, EnrollOutcome, EnrollResponse, SourceError
 
 CALLS_AT_ONCE = 8
 ENROLLED, RESUMED = "enrolled", "resumed"
@@ -29,6 +30,8 @@ _FAULTS_OF_ONE_FILE = (
     "TEMPLATE_UNREADABLE",
     grpc.StatusCode.RESOURCE_EXHAUSTED.name,
 )
+_BUSY = ("QUEUE_FULL", "QUEUE_TOO_SLOW", "MEMORY_FULL", "RATE_LIMITED")
+_BUSY_SECONDS, _BUSY_TRIES = 0.5, 120
 
 Refusal = dict[str, str]
 
@@ -122,7 +125,7 @@ class _Job:
             marks = [mark_of(subject, file) for file in files]
             if all(mark in self.journal for mark in marks):
                 return [RESUMED] * len(files)
-            result = enroll_files(self.client, subject, files, **self.settings)
+            result = self._patiently(partial(enroll_files, self.client, subject, files, **self.settings))
             if result.outcome == EnrollOutcome.ENROLL_OUTCOME_ENROLLED:
                 for mark in marks:
                     self.journal.add(mark)
@@ -138,3 +141,12 @@ class _Job:
             {"file": click.format_filename(file.path), "reason_code": code, "reason": reason}
             for file in files
         ]
+
+    def _patiently(self, enroll: Callable[[], EnrollResponse]) -> EnrollResponse:
+        for _ in range(_BUSY_TRIES):
+            try:
+                return enroll()
+            except CallError as error:
+                if error.reason not in _BUSY or self.stopped.wait(_BUSY_SECONDS):
+                    raise
+        return enroll()

@@ -12,7 +12,8 @@ from biomux.engine.requests import Capture
 from biomux.errors import InvalidRequest, Unusable
 from biomux.media.audio import decode_audio
 from biomux.media.channels import chosen
-from biomux.media.images import decode_image, reduced
+from biomux.media.images import decode_image
+from biomux.media.reduction import reduced
 from biomux.sdk import Audio, Extractor, Image, Slot, Template
 from biomux.telemetry.stages import timed
 
