@@ -11,6 +11,7 @@ import pytest
 from benchmarks import services
 from biomux.errors import Unavailable
 from biomux.serving.subprocess_server import running_server
+from biomux.storage.sql import table_rewrite
 from biomux.storage.values import Policy
 from biomux_client import Client
 from tests.admin_cli import LIGHT, cli, error_of, new_key, tried
@@ -51,7 +52,9 @@ def test_a_running_replica_follows_a_restore(tmp_path, request, way, writes_sinc
         writing.subjects.delete("g", "comes back")
         assert [found(serving, seed) for seed in (1, 2, 3, 4)] == [[], [], ["changed"], ["undone"]]
         if way == "pg_restore":
+            assert table_rewrite.take_step(writing.database, at_once=True)
             postgres_tool("pg_restore", url, "--clean", copy)
+            assert [table_rewrite.take_step(writing.database) for _ in range(2)] == [True, False]
         else:
             {"copied over": shutil.copyfile, "moved over": shutil.move}.get(way, copy_sqlite)(copy, live)
         # With no Redis, so that nothing overwrites what it holds.

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from biomux.errors import NotConfigured, Unavailable
 from biomux.settings import Settings
+from biomux.storage.sql.schema import metadata
 
 DATABASE_FILE = "biomux.db"
 SQLITE_WAIT_MS = 30_000
@@ -27,9 +28,11 @@ _POSTGRES_OPTIONS = {
     "application_name": "biomux",
 }
 _POOL = {"hide_parameters": True, "pool_size": 16, "max_overflow": -1}
-# A restore drops the indexes before the tables, and makes them again once the data is in.
+# A restore drops the foreign keys before all else, and makes them again after all else.
+_LINKED = [table for table in metadata.sorted_tables if table.foreign_keys]
 _IS_WHOLE = (
-    "SELECT to_regclass('subjects_by_revision') IS NOT NULL AND to_regclass('trials_by_time') IS NOT NULL"
+    f"SELECT count(*) >= {sum(len(table.foreign_keys) for table in _LINKED)} FROM pg_constraint WHERE contype = 'f' "
+    f"AND conrelid = ANY(ARRAY[{', '.join(f'to_regclass({table.name!r})' for table in _LINKED)}]::oid[])"
 )
 
 
@@ -96,7 +99,7 @@ class PostgresEngine:
             raise sa.exc.InvalidatePoolError(str(error)) from error
         if self.expects_tables and not whole:
             raise Unavailable(
-                "DATABASE_UNAVAILABLE", "The database is being restored, or has lost its tables."
+                "DATABASE_UNAVAILABLE", "The database is being restored, or has lost tables or foreign keys."
             )
 
 

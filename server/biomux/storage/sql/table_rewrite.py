@@ -22,7 +22,10 @@ PAGE = 200
 _FRESH, _OLD = "subjects_fresh", "subjects_old"
 _fresh = sa.table(_FRESH, *(sa.column(column.name) for column in subjects.c))
 _LINKS = [
-    link for table in metadata.sorted_tables for link in table.foreign_keys if link.column.table is subjects
+    link
+    for table in metadata.sorted_tables
+    for link in table.foreign_keys
+    if subjects in (table, link.column.table)
 ]
 
 log = logging.getLogger(__name__)
@@ -41,7 +44,8 @@ def owed_for_seconds(database: Database) -> float:
 def take_step(database: Database, *, at_once: bool = False) -> bool:
     """False if there is nothing to do yet."""
     with database.reading() as connection:
-        if not _is_due(connection, at_once):
+        left_over = not _owed_for_seconds(connection) and sa.inspect(connection).has_table(_FRESH)
+        if not (left_over or _is_due(connection, at_once)):
             return False
     with database.altering() as connection:
         tables = sa.inspect(connection).get_table_names()
@@ -53,6 +57,8 @@ def take_step(database: Database, *, at_once: bool = False) -> bool:
             _go_on(connection)
         elif _is_due(connection, at_once):  # unless another replica has just finished
             _begin(connection)
+        else:  # left from before a restore
+            connection.exec_driver_sql(f"DROP TABLE IF EXISTS {_FRESH}")
     return True
 
 
@@ -75,9 +81,11 @@ def _begin(connection: sa.Connection) -> None:
     for index in fresh.indexes:
         index.name = sa.quoted_name(f"{index.name}_{suffix}", None)
     fresh.create(connection)
-    if connection.dialect.name == "postgresql":  # the planner's samples would outlive an erasure
+    if connection.dialect.name == "postgresql":
+        # The planner's samples would outlive an erasure, and the key would stop `pg_restore --clean`.
         connection.exec_driver_sql(
-            f"ALTER TABLE {_FRESH} ALTER name SET STATISTICS 0, ALTER templates SET STATISTICS 0"
+            f"ALTER TABLE {_FRESH} ALTER name SET STATISTICS 0, ALTER templates SET STATISTICS 0, "
+            f"DROP CONSTRAINT {_FRESH}_gallery_fkey"
         )
     connection.execute(galleries.update().values(copied_revision=0))
     connection.execute(erasures.update().values(covered=True))
@@ -91,7 +99,8 @@ def _go_on(connection: sa.Connection) -> None:
         _copy(connection, lags[0].uid, PAGE)
         return
     if connection.dialect.name == "postgresql":
-        linked = sorted({link.parent.table.name for link in _LINKS})
+        connection.execute(_fresh.delete().where(~sa.exists().where(galleries.c.uid == _fresh.c.gallery)))
+        linked = sorted({link.parent.table.name for link in _LINKS} - {"subjects"})
         connection.exec_driver_sql(f"LOCK TABLE galleries, subjects, {', '.join(linked)}")
     for uid in connection.scalars(behind).all():
         _copy(connection, uid, None)
@@ -137,15 +146,12 @@ def _swap_on_postgres(connection: sa.Connection) -> None:
         "DROP TABLE subjects CASCADE",
         f"ALTER TABLE {_FRESH} RENAME TO subjects",
         f"ALTER SEQUENCE {_FRESH}_number_seq RENAME TO subjects_number_seq",
-        *(
-            f"ALTER TABLE subjects RENAME CONSTRAINT {_FRESH}_{end} TO subjects_{end}"
-            for end in ("pkey", "gallery_fkey")
-        ),
+        f"ALTER TABLE subjects RENAME CONSTRAINT {_FRESH}_pkey TO subjects_pkey",
         *(f"ALTER INDEX {name} RENAME TO {name.rpartition('_')[0]}" for name in fresh_indexes),
         # The rows held under the old table, so they need no scan.
         *(
             f"ALTER TABLE {link.parent.table.name} ADD FOREIGN KEY ({link.parent.name}) "
-            f"REFERENCES subjects ON DELETE {link.ondelete} NOT VALID"
+            f"REFERENCES {link.column.table.name} ON DELETE {link.ondelete} NOT VALID"
             for link in _LINKS
         ),
     ):
