@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from biomux.errors import NotConfigured
 from biomux.serving.subprocess_server import running_server
 from biomux.storage import key_rotation
+from biomux.storage.sql import table_rewrite
 from biomux.storage.sql.schema import sealing_key, subjects
 from biomux.storage.values import Policy
 from biomux_client import Client
@@ -126,3 +127,32 @@ def test_the_wrong_key_file_is_not_adopted_by_a_database_that_recorded_none(tmp_
     assert printed.json["error"]["reason"] == "TEMPLATE_KEY_DIFFERS"
     with replica(tmp_path) as store:
         assert found(store, 1) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("damage", "readable"),
+    [
+        ("name = CAST(x'61ff' AS TEXT)", False),
+        ("enrol_time = 'never'", False),
+        ("create_time = 1e300", False),
+        ("revision = 'x'", False),
+        ("revision = 1 << 50", True),
+        ("revision = -5", True),
+    ],
+)
+def test_damage_to_any_column_costs_that_row_at_most(tmp_path, damage, readable):
+    with replica(tmp_path) as store:
+        store.galleries.create("g", Policy())
+        for seed, name in enumerate(("a", "b", "erased")):
+            save(store, name, seed)
+        alter(tmp_path, f"UPDATE subjects SET {damage} WHERE name = 'a'")
+        assert found(store, 1) == ["b"]
+        store.subjects.delete("g", "erased")
+        save(store, "later", 3)
+        assert any(not table_rewrite.take_step(store.database, at_once=True) for _ in range(9))
+        assert [found(store, seed) for seed in range(4)] == [["a"] * readable, ["b"], [], ["later"]]
+        assert [cli(tmp_path, "check", *flags).status for flags in ([], ["--remove"], [])] == [
+            not readable,
+            0,
+            0,
+        ]

@@ -62,7 +62,7 @@ class AuditLog:
         query = (
             sa.select(*own, audit.c.subject.label("subject_number"), subjects.c.name.label("subject"))
             .outerjoin(subjects, subjects.c.number == audit.c.subject)
-            .where(audit.c.time >= since, *(audit.c[name] == value for name, value in equal.items()))
+            .where(audit.c.time >= since, *(_is(name, value) for name, value in equal.items()))
             .where(subjects.c.name == subject if subject else sa.true())
             .where((" " + audit.c.calls + " ").contains(f" {call} ", autoescape=True) if call else sa.true())
             .order_by(audit.c.number)
@@ -74,3 +74,7 @@ class AuditLog:
     def forget_before(self, moment: float) -> None:
         with self._database.writing() as connection:
             connection.execute(audit.delete().where(audit.c.time < moment))
+
+
+def _is(column: str, value: str) -> sa.ColumnElement[bool]:
+    return sa.func.lower(audit.c.action) == value.lower() if column == "action" else audit.c[column] == value

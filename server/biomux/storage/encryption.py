@@ -13,6 +13,7 @@ from biomux.errors import NotConfigured
 from biomux.private_files import write_private
 
 ID_BYTES, _NONCE_BYTES = 4, 12
+DAMAGED = "the row is damaged"
 
 
 class Unopenable(Exception):
@@ -52,7 +53,7 @@ class Vault:
         except KeyError:
             raise Unopenable(f"{self.path.name} lacks the key {key_id.hex()}") from None
         except (InvalidTag, ValueError):
-            raise Unopenable("the row is damaged") from None
+            raise Unopenable(DAMAGED) from None
 
     def derive(self, context: str) -> bytes:
         """A secret for another use. It comes from the oldest key, so it lasts until that one is retired."""

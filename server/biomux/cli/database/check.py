@@ -18,6 +18,7 @@ class Fault(NamedTuple):
     gallery: str
     name: str
     cause: str
+    number: int | None = None
     removed: bool = False
 
 
@@ -38,7 +39,9 @@ def check(run: Run, remove: bool) -> bool:
         for at, fault in enumerate(faults if remove else []):
             if fault.kind == "key":
                 keys.revoke(fault.name, operator())
-            elif fault.kind == "subject" and store.subjects.delete_if_unreadable(fault.gallery, fault.name):
+            elif fault.number is not None and store.subjects.delete_if_unreadable(
+                fault.gallery, fault.number
+            ):
                 note("RemoveUnreadableSubject", fault.gallery)
             else:
                 continue
@@ -46,7 +49,7 @@ def check(run: Run, remove: bool) -> bool:
     lines = [
         f"{'Removed' if removed else 'Unreadable'}: {kind} {json.dumps(name, ensure_ascii=False)}"
         f"{f' in gallery {gallery}' if kind == 'subject' else ''}: {cause}"
-        for kind, gallery, name, cause, removed in faults
+        for kind, gallery, name, cause, _, removed in faults
     ]
     run.say(
         {"unreadable": [fault._asdict() for fault in faults]}, "\n".join(lines) or "Every row can be read."
@@ -62,4 +65,4 @@ def _in_galleries(store: "Store") -> Iterator[Fault]:
             yield Fault("gallery", gallery.name, gallery.name, "its policy or curves are damaged")
         for subject in subject_progress(all_subjects(store, gallery), total=gallery.subject_count):
             if subject.unreadable:
-                yield Fault("subject", gallery.name, subject.name, subject.unreadable)
+                yield Fault("subject", gallery.name, subject.name, subject.unreadable, subject.number)

@@ -1,6 +1,7 @@
 """Connects to SQLite or PostgreSQL, with the options that the rest of the code relies on."""
 
 import threading
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -109,5 +110,8 @@ def _bad_url(error: Exception) -> NotConfigured:
 
 def _prepare_sqlite(connection: Any, _record: Any) -> None:
     connection.isolation_level = None  # `Database.writing` begins transactions itself
+    connection.text_factory = partial(
+        str, encoding="utf-8", errors="replace"
+    )  # a damaged id fails its row alone
     for pragma in _SQLITE_PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")

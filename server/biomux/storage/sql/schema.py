@@ -4,6 +4,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Double,
     ForeignKey,
     Index,
@@ -12,10 +13,16 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    true,
 )
 
 metadata = MetaData()
 Serial = BigInteger().with_variant(Integer, "sqlite")
+
+
+def is_after(revision: ColumnElement[int], cursor: int) -> ColumnElement[bool]:
+    """From the start, even a revision that is damaged counts."""
+    return revision > cursor if cursor else true()
 
 
 def _gallery(*, primary_key: bool = False) -> Column[str]:

@@ -9,14 +9,14 @@ import numpy as np
 import sqlalchemy as sa
 
 from biomux.errors import NotFound
-from biomux.storage.encryption import Unopenable, Vault
+from biomux.storage.encryption import DAMAGED, Unopenable, Vault
 from biomux.storage.redis.template_cache import TemplateCache, version
 from biomux.storage.sql import history
 from biomux.storage.sql.audit_events import Event, record
 from biomux.storage.sql.database import Database
 from biomux.storage.sql.galleries import advance, locked_gallery
 from biomux.storage.sql.idempotency import RequestId
-from biomux.storage.sql.schema import deletions, subjects
+from biomux.storage.sql.schema import deletions, galleries, is_after, subjects
 from biomux.storage.sql.shared_key import agree_on_key, require_shared_key
 from biomux.storage.sql.table_rewrite import owe_rewrite
 from biomux.storage.values import DAY_SECONDS, Entry, Gallery, Subject, from_stored, to_stored
@@ -24,6 +24,7 @@ from biomux_client.v1.stored_pb2 import StoredTemplates
 
 PAGE = 2000
 _MOST_DRAWS = 20_000
+_LAST_TIME = 1e11
 
 _NAMED = sa.and_(subjects.c.gallery == sa.bindparam("uid"), subjects.c.name == sa.bindparam("subject"))
 _BY_NAME = sa.select(subjects).where(_NAMED)
@@ -83,9 +84,13 @@ class Subjects:
             erased.append(row.number)
             request.remember(connection, gallery)
 
-    def delete_if_unreadable(self, gallery_name: str, name: str) -> bool:
+    def delete_if_unreadable(self, gallery_name: str, number: int) -> bool:
+        """By number, as the id may be what is damaged."""
         with self._erasing(gallery_name) as (connection, gallery, erased):
-            if (row := _row(connection, gallery, name)) and self.opened(row).unreadable:
+            row = connection.execute(
+                sa.select(subjects).filter_by(gallery=gallery.uid, number=number)
+            ).first()
+            if row and self.opened(row).unreadable:
                 erased.append(row.number)
         return bool(erased)
 
@@ -180,14 +185,29 @@ class Subjects:
 
         `wanted` turns a column of numbers into a condition.
         """
+        head = sa.select(galleries.c.revision).filter_by(uid=gallery.uid).scalar_subquery()
+        stored, erased = subjects.c, deletions.c
+        parts = (
+            (
+                stored,
+                stored.number,
+                stored.revision,
+                sa.and_(is_after(stored.revision, revision), stored.revision <= head),
+            ),
+            (stored, stored.number, head, stored.revision > head),  # a damaged revision hides nobody
+            (
+                erased,
+                erased.subject,
+                erased.revision,
+                sa.and_(erased.revision > revision, erased.revision <= head),
+            ),
+        )
         both = sa.union_all(
             *(
-                sa.select(table.c.revision, number, sa.literal(table is deletions)).where(
-                    table.c.gallery == gallery.uid,
-                    table.c.revision > revision,
-                    wanted(number) if wanted else sa.true(),
+                sa.select(changed_at.label("revision"), number, sa.literal(table is erased)).where(
+                    table.gallery == gallery.uid, condition, wanted(number) if wanted else sa.true()
                 )
-                for table, number in ((subjects, subjects.c.number), (deletions, deletions.c.subject))
+                for table, number, changed_at, condition in parts
             )
         )
         with self._database.reading() as connection:
@@ -247,6 +267,8 @@ class Subjects:
     def _subject(self, row: Any, sealed: bytes | str) -> Subject:
         """SQLite lets a column hold any type."""
         number, gallery, name, _, create_time, enroll_time, *_ = row
+        if not _has_sound_numbers(row):
+            return Subject(name, (), number, unreadable=DAMAGED)
         try:
             plain = self._vault.open(sealed if isinstance(sealed, bytes) else b"", _context(gallery, name))
         except Unopenable as cause:
@@ -255,7 +277,14 @@ class Subjects:
 
 
 def _version(row: Any) -> bytes:
-    return version(row.revision, row.enroll_time)
+    return version(row.revision, row.enroll_time) if _has_sound_numbers(row) else b"none"
+
+
+def _has_sound_numbers(row: Any) -> bool:
+    _, _, _, revision, *times = row[:6]
+    return isinstance(revision, int) and all(
+        isinstance(each, float) and 0 <= each < _LAST_TIME for each in times
+    )
 
 
 def _row(connection: sa.Connection, gallery: Gallery, name: str) -> Any:

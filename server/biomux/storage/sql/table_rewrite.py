@@ -12,7 +12,7 @@ import time
 import sqlalchemy as sa
 
 from biomux.storage.sql.database import Database
-from biomux.storage.sql.schema import deletions, erasures, galleries, metadata, subjects
+from biomux.storage.sql.schema import deletions, erasures, galleries, is_after, metadata, subjects
 
 LEAST_DELAY_SECONDS = 10.0
 DELAY_PER_SUBJECT = 0.002
@@ -120,13 +120,19 @@ def _copy(connection: sa.Connection, uid: str, most: int | None) -> None:
     progress = sa.select(galleries.c.copied_revision, galleries.c.revision).filter_by(uid=uid)
     if not (row := connection.execute(progress.with_for_update()).first()):
         return
-    start, end = row
+    start, last = row
+    end = last
     if most:
         later = sa.select(subjects.c.revision).where(subjects.c.gallery == uid, subjects.c.revision > start)
-        end = connection.scalar(later.order_by("revision").offset(most - 1).limit(1)) or end
+        end = connection.scalar(later.order_by("revision").offset(most - 1).limit(1))
+        end = end if isinstance(end, int) and start < end < last else last
 
     def in_page(table: sa.Table) -> sa.ColumnElement[bool]:
-        return sa.and_(table.c.gallery == uid, table.c.revision > start, table.c.revision <= end)
+        return sa.and_(
+            table.c.gallery == uid,
+            is_after(table.c.revision, start),
+            table.c.revision <= end if end < last else sa.true(),
+        )
 
     for table, number in ((subjects, subjects.c.number), (deletions, deletions.c.subject)):
         connection.execute(
