@@ -8,6 +8,7 @@ import cv2
 from benchmarks.conditions import sensor_dirt
 from benchmarks.conditions.condition import Alteration, Condition, half
 from benchmarks.conditions.iris_alterations import (
+    Design,
     centred,
     dilated,
     heavy_lids,
@@ -18,6 +19,7 @@ from benchmarks.conditions.iris_alterations import (
     ring_of_lights,
     scaled,
     spectacles,
+    with_gamma,
 )
 from benchmarks.degrading import Random, gaussian_noise
 from biomux.sdk import Array
@@ -46,6 +48,15 @@ def alterations() -> dict[str, Alteration]:
         "patterned lens": partial(patterned_lens, opacity=0.35),
         "bold lens with a narrow opening": partial(patterned_lens, opacity=0.5, opening=0.45),
         "lens with a narrow opening": partial(patterned_lens, opacity=0.2, opening=0.45),
+        "faint lens with a narrow opening": _lens(0.12, 0.45, Design(11)),
+        "lens over the whole iris": _lens(0.15, 0.2, Design(12)),
+        "faint lens over the whole iris": _lens(0.08, 0.2, Design(13)),
+        "fine-grained lens": _lens(0.25, 0.35, Design(14, grain=1)),
+        "coarse-grained lens": _lens(0.2, 0.35, Design(15, grain=4)),
+        "streaked lens": _lens(0.15, 0.35, Design(16, grain=1.5, stretch=8)),
+        "shaded lens": _lens(0.3, 0.35, Design(17, two_toned=False)),
+        "pale lens": _lens(-0.2, 0.4, Design(18)),
+        "bold texture": partial(with_gamma, gamma=1.6),
         "faint ring of lights": partial(ring_of_lights, brightness=25),
         "ring of lights": partial(ring_of_lights, brightness=120),
         "reflected window": partial(reflected_window, brightness=25),
@@ -68,6 +79,10 @@ def alterations() -> dict[str, Alteration]:
             for kind in ("dust", "pixel noise", "blotchy noise")
         },
     }
+
+
+def _lens(opacity: float, opening: float, design: Design) -> Callable[[Array, Random], Array]:
+    return partial(patterned_lens, opacity=opacity, opening=opening, design=design)
 
 
 def _dirty(kind: str, strength: float, centre: bool = False) -> Alteration:

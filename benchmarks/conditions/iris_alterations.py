@@ -1,7 +1,8 @@
 """What two strangers' eyes can share. Some of it stays with the camera, and some moves with the eye."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,6 +15,19 @@ from biomux_plugins.iris.limbus import limbus_outline
 from biomux_plugins.iris.pupil import darkest_disc, pupil_outline
 
 _LENS_SIDE = 256
+
+
+class Design(NamedTuple):
+    """What is printed on a lens."""
+
+    seed: int = 0
+    grain: float = 2
+    stretch: float = 1
+    """Above 1, the blots become streaks that point at the pupil, as an iris's own fibres do."""
+    two_toned: bool = True
+
+
+_BLOTS = Design()
 
 
 def photographed(change: Callable[[Array, Random], Array]) -> Alteration:
@@ -31,12 +45,15 @@ def centred(grey: Array, random: Random) -> Array:
 
 
 def patterned_lens(
-    grey: Array, random: Random, opacity: float, opening: float = 0.55, design: int = 0
+    grey: Array, random: Random, opacity: float, opening: float = 0.55, design: Design = _BLOTS
 ) -> Array:
-    """A ring of printed dots, clear inside `opening` iris radii. Each wearer's lies a little differently."""
+    """A printed ring, clear inside `opening` iris radii. Each wearer's lies a little differently.
+
+    Ink of a negative opacity is lighter than the iris.
+    """
     places = (_places(grey)[0] - complex(*random.normal(0, 0.015, 2))) * np.exp(1j * random.normal(0, 0.2))
     on_lens = ((places + 1 + 1j) * _LENS_SIDE / 2).astype(np.complex64)
-    ink = cv2.remap(_dots(design), on_lens.real.copy(), on_lens.imag.copy(), cv2.INTER_LINEAR)
+    ink = cv2.remap(_ink(design), on_lens.real.copy(), on_lens.imag.copy(), cv2.INTER_LINEAR)
     between_lids = (places.imag > -0.7 + 0.3 * places.real**2) & (places.imag < 0.9 - 0.3 * places.real**2)
     return _bytes(
         grey * (1 - opacity * ink * between_lids * (np.abs(places) > opening) * (np.abs(places) < 1))
@@ -92,6 +109,16 @@ def scaled(grey: Array, scale: float) -> Array:
     return cv2.resize(grey, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
 
 
+def with_gamma(grey: Array, _: Random, gamma: float) -> Array:
+    """Above 1, the texture is bolder, as on another camera or in a paler eye. The middle grey stays."""
+    middle = np.median(grey)
+    return _bytes(middle * (grey / middle) ** gamma)
+
+
+def dilation(grey: Array) -> float:
+    return _places(grey)[2]
+
+
 def _places(grey: Array) -> tuple[Array, float, float]:
     """Each pixel as x + iy in iris radii from the pupil's centre; that radius; and the pupil's share of it."""
     disc = darkest_disc(grey)
@@ -103,10 +130,17 @@ def _places(grey: Array) -> tuple[Array, float, float]:
     return places, radius, pupil.radius / radius
 
 
-@cache
-def _dots(design: int) -> Array:
-    noise = np.random.default_rng(design).normal(size=(_LENS_SIDE, _LENS_SIDE))
-    return cv2.GaussianBlur((cv2.GaussianBlur(noise, (0, 0), 2) > 0).astype(np.float32), (0, 0), 1)
+@lru_cache(maxsize=16)
+def _ink(design: Design) -> Array:
+    noise = np.random.default_rng(design.seed).normal(size=(_LENS_SIDE, _LENS_SIDE))
+    shades = cv2.GaussianBlur(noise, (0, 0), design.grain * design.stretch, sigmaY=design.grain)
+    if design.stretch > 1:
+        middle, unrolled = _LENS_SIDE / 2, cv2.resize(shades, None, fx=1, fy=2)
+        shades = cv2.warpPolar(
+            unrolled, noise.shape, (middle, middle), middle, cv2.WARP_INVERSE_MAP | cv2.WARP_FILL_OUTLIERS
+        )
+    ink = shades > 0 if design.two_toned else (0.5 + shades / (4 * shades.std())).clip(0, 1)
+    return cv2.GaussianBlur(ink.astype(np.float32), (0, 0), 1)
 
 
 def _bytes(values: Array) -> Array:

@@ -8,18 +8,22 @@ from benchmarks import samples
 from benchmarks.conditions.condition import Condition, half
 from benchmarks.conditions.iris import alterations
 from benchmarks.curves.fit import Fit, _observed
+from benchmarks.curves.iris_ink import fitted_ink_check
 from biomux.evaluation.calibrating import Pairs, first_templates, gather
 from biomux.sdk import curves_to_json
+from biomux_plugins.iris.ink import WEIGHTS_FILE
 
 FIT = Fit("iris-2", tail_caution=1.0)
 _HARDEST = "reflected window"
+_FOLDER = samples.ROOT / "plugins" / "biomux_plugins" / "iris"
 
 
 def refit(write: bool) -> dict[str, Any]:
+    if write:  # first, since the similarities depend on it
+        (_FOLDER / WEIGHTS_FILE).write_text(fitted_ink_check())
     curves = FIT.curves(_pairs(fitting=True))
     if write:
-        path = samples.ROOT / "plugins" / "biomux_plugins" / "iris" / "curves.json"
-        path.write_text(curves_to_json(curves))
+        (_FOLDER / "curves.json").write_text(curves_to_json(curves))
     return {"plain": _observed(curves[""].score(np.concatenate(_pairs(fitting=False)[""].impostor)))}
 
 

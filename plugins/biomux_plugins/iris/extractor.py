@@ -7,10 +7,11 @@ import numpy as np
 
 from biomux.sdk import Array, Extractor, Image, Template, Unusable, curves_from_json, show
 from biomux_plugins.common.noise import despeckled
-from biomux_plugins.iris.chance import discounted
+from biomux_plugins.iris.chance import discounted, ink_share, without_ink
 from biomux_plugins.iris.checks import check_eye, check_picture, hints_for, quality_of
 from biomux_plugins.iris.codes import COLUMNS, phase_code, redundancy, search_key, signs_of, texture_of
 from biomux_plugins.iris.eye import outlined
+from biomux_plugins.iris.ink import ink_log_odds
 from biomux_plugins.iris.lenses import check_no_lens
 from biomux_plugins.iris.matching import prepared, similarities
 from biomux_plugins.iris.occlusion import without_marks
@@ -18,7 +19,9 @@ from biomux_plugins.iris.segmentation import segmented
 from biomux_plugins.iris.stripes import STRIPED
 from biomux_plugins.iris.synthetic import synthetic_eye
 
-FEATURES = np.dtype([("code", "<u8", (2, COLUMNS)), ("redundancy", "<f8"), ("place", "<f8", 3)], align=True)
+FEATURES = np.dtype(
+    [("code", "<u8", (2, COLUMNS)), ("redundancy", "<f8"), ("place", "<f8", 3), ("ink", "<f8")], align=True
+)
 BATCH = 64
 """References unpacked at a time: few enough to stay in the processor's cache."""
 
@@ -40,7 +43,8 @@ class IrisExtractor(Extractor[Image]):
         check_eye(measures)
         if striped:
             raise Unusable(*STRIPED)
-        check_no_lens(eye, sheet, measures)
+        ink = ink_log_odds(texture, clear)
+        check_no_lens(eye, sheet, measures, ink)
         clear = without_marks(texture, clear)
         unmarked = texture_of(sheet, clear)
         show("texture", unmarked)
@@ -50,7 +54,7 @@ class IrisExtractor(Extractor[Image]):
         return Template(
             key=search_key(texture),
             quality=quality_of(measures),
-            features=np.array((code, redundancy(code), place), FEATURES).tobytes(),
+            features=np.array((code, redundancy(code), place, ink_share(ink)), FEATURES).tobytes(),
             hints=hints_for(measures),
             measures=measures._asdict(),
         )
@@ -65,7 +69,8 @@ class IrisExtractor(Extractor[Image]):
             # Chance agreement spreads with the root of the redundancy, here the geometric mean of the two.
             chance = np.sqrt(np.sqrt(own["redundancy"] * others["redundancy"]))
             whole, inner = similarities(probes, others["code"].copy()) / chance
-            results[batch] = discounted(whole, inner, own["place"], others["place"])
+            found = discounted(whole, inner, own["place"], others["place"])
+            results[batch] = without_ink(found, own["ink"], others["ink"])
         return results
 
     def synthesize(self, person: int, take: int) -> Image:
@@ -73,7 +78,7 @@ class IrisExtractor(Extractor[Image]):
 
 
 def _unpacked(templates: Sequence[Template]) -> Array:
-    """The first release stored no place, which then reads as zeros."""
+    """Older templates lack the ink share, or the place too, which then read as zeros."""
     return np.frombuffer(
         b"".join(each.features.ljust(FEATURES.itemsize, b"\0") for each in templates), FEATURES
     )

@@ -15,11 +15,18 @@ MOST_CONTRAST = 0.055
 """Of the pupil's, and outright. The most richly patterned natural irises have 0.044."""
 TWO_TONED = 0.81
 """Mean over root mean square. Ink dots, being on or off, have more than the 0.8 of natural texture."""
+MOST_INK_LOG_ODDS = 5.0
+"""Bare eyes stay under 1, and under 3 through a camera of high contrast."""
 
 
-def check_no_lens(eye: Eye, sheet: Array, measures: Measures) -> None:
+def check_no_lens(eye: Eye, sheet: Array, measures: Measures, ink_log_odds: float) -> None:
+    if ink_log_odds > MOST_INK_LOG_ODDS or _has_bold_dots(eye, sheet, measures):
+        raise Unusable("PATTERNED_LENS", "A patterned contact lens hides the iris. Take it out.")
+
+
+def _has_bold_dots(eye: Eye, sheet: Array, measures: Measures) -> bool:
     if measures.texture_contrast < MOST_CONTRAST:
-        return
+        return False
     # The usual mask would hide many of the dots as lashes or glints.
     clear = rubber_sheet(eye, between_lids(eye) & eye.in_frame)
     texture = texture_of(sheet, clear)
@@ -28,5 +35,4 @@ def check_no_lens(eye: Eye, sheet: Array, measures: Measures) -> None:
     contrasts = [depth[seen].mean() for depth, seen in sectors if seen.mean() > 0.5]
     # A print goes all round, and lashes don't.
     bold = contrasts and np.percentile(contrasts, 30) > MOST_CONTRAST * max(measures.pupil_contrast, 1)
-    if bold and depths[shown].mean() > TWO_TONED * np.sqrt((depths[shown] ** 2).mean()):
-        raise Unusable("PATTERNED_LENS", "A patterned contact lens hides the iris. Take it out.")
+    return bool(bold and depths[shown].mean() > TWO_TONED * np.sqrt((depths[shown] ** 2).mean()))
