@@ -36,10 +36,16 @@ def with_residue(grey: Array, earlier: Array, strength: float) -> Array:
     return darkened
 
 
+def left_behind(grey: Array, random: Random, strength: float, platen: int) -> Array:
+    """No finger, only its residue. That is darker than a light platen, and lighter than a dark one."""
+    light = with_residue(np.full(grey.shape, max(platen, 255 - platen)), grey, strength)
+    return gaussian_noise(light if platen > 127 else 255 - light, random, 2)
+
+
 @cache
-def last_user() -> Array:
-    """A clear card from the fitting half, so never one of the people under test."""
-    file = samples.DATA / "fingerprint" / "minex" / "013-05" / "s1_1.jpg"
+def last_user(name: str) -> Array:
+    """Name a print from the fitting half, so that it is never one of the people under test."""
+    file = samples.DATA / "fingerprint" / name
     return on_platen(pixels(file.read_bytes()), np.random.default_rng(0))
 
 

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from benchmarks.conditions.condition import half
 from benchmarks.conditions.iris_alterations import Design, dilation, patterned_lens, scaled, with_gamma
-from benchmarks.conditions.sensor_dirt import pixels
+from benchmarks.conditions.sensor_dirt import jpeg_blocks, pixels
 from benchmarks.degrading import Random, gaussian_noise
 from biomux.evaluation.scoring import in_parallel
 from biomux.sdk import Array, Unusable
@@ -54,7 +54,7 @@ def _any_lens(grey: Array, random: Random, gap: tuple[float, float]) -> Array:
     design = Design(
         seed=int(random.integers(_FIRST_SEED, 10**6)),
         grain=4 ** random.random(),
-        stretch=random.uniform(2, 8) if random.random() < 1 / 3 else 1,
+        stretch=random.uniform(2, 12) if random.random() < 1 / 3 else 1,
         two_toned=random.random() < 0.6,
     )
     opacity = random.uniform(0.07, 0.22) * (1 if design.two_toned else 1.7) * random.choice([1, 1, 1, -1])
@@ -63,13 +63,15 @@ def _any_lens(grey: Array, random: Random, gap: tuple[float, float]) -> Array:
 
 def _any_camera(grey: Array, random: Random) -> Array:
     grey = with_gamma(grey, random, random.uniform(0.7, 1.7))
-    match random.integers(5):
+    match random.integers(6):
         case 0:
-            return cv2.GaussianBlur(grey, (0, 0), random.uniform(0.5, 1.6))
+            return cv2.GaussianBlur(grey, (0, 0), random.uniform(0.5, 2))
         case 1:
             return gaussian_noise(grey, random, random.uniform(2, 8))
         case 2:
             return scaled(grey, random.uniform(0.5, 0.9))
         case 3:
             return cv2.addWeighted(grey, 2, cv2.GaussianBlur(grey, (0, 0), 2), -1, 0)
+        case 4:
+            return jpeg_blocks(grey, random.uniform(0.3, 1))
     return grey

@@ -1,7 +1,6 @@
 """Discounts the agreement that a printed lens or a dirty sensor could explain."""
 
 import numpy as np
-from scipy.special import expit
 
 from biomux.sdk import Array
 
@@ -13,13 +12,9 @@ INNER_BEYOND_CHANCE, INNER_GAIN = 6.9, 4.0
 SAME_PLACE = 0.05
 """In iris diameters. Pupils that lie further apart on the sensor put its dirt on different parts of the code."""
 SAME_PLACE_DISCOUNT, UNKNOWN_PLACE_DISCOUNT = 0.33, 0.12
-INK_CAUTION = 1.0
-"""Added to the log odds of ink. The eyes that are easiest to take for bare are still alike in one lens."""
-
-
-def ink_share(log_odds: float) -> float:
-    """The share of an eye's agreement with another that a lens could explain. It is never 0."""
-    return float(expit(log_odds + INK_CAUTION))
+INK_CAUTION = 1.65
+"""Multiplies the odds of ink. The eyes that are easiest to take for bare are still alike in one lens."""
+MOST_OVER_BARER = 2.7
 
 
 def discounted(whole: Array, inner: Array, place: Array, places: Array) -> Array:
@@ -33,8 +28,9 @@ def discounted(whole: Array, inner: Array, place: Array, places: Array) -> Array
     return similarities
 
 
-def without_ink(similarities: Array, ink: float, inks: Array) -> Array:
-    """Only a print on both eyes makes them alike. A share of 0 is unknown, so the other eye's decides."""
-    shared = np.where((ink > 0) & (inks > 0), np.minimum(ink, inks), np.maximum(ink, inks))
-    left: Array = similarities - shared * np.maximum(similarities - STRANGERS, 0)
+def without_ink(similarities: Array, odds: float, their_odds: Array) -> Array:
+    """Takes off the share that a print on both eyes could explain. A lens on one eye makes no strangers alike."""
+    barer = np.minimum(odds, their_odds)
+    both = INK_CAUTION * np.minimum(np.sqrt(odds * their_odds), MOST_OVER_BARER * barer)
+    left: Array = similarities - both / (1 + both) * np.maximum(similarities - STRANGERS, 0)
     return left

@@ -7,7 +7,7 @@ import numpy as np
 
 from biomux.sdk import Array, Extractor, Image, Template, Unusable, curves_from_json, show
 from biomux_plugins.common.noise import despeckled
-from biomux_plugins.iris.chance import discounted, ink_share, without_ink
+from biomux_plugins.iris.chance import discounted, without_ink
 from biomux_plugins.iris.checks import check_eye, check_picture, hints_for, quality_of
 from biomux_plugins.iris.codes import COLUMNS, phase_code, redundancy, search_key, signs_of, texture_of
 from biomux_plugins.iris.eye import outlined
@@ -20,7 +20,8 @@ from biomux_plugins.iris.stripes import STRIPED
 from biomux_plugins.iris.synthetic import synthetic_eye
 
 FEATURES = np.dtype(
-    [("code", "<u8", (2, COLUMNS)), ("redundancy", "<f8"), ("place", "<f8", 3), ("ink", "<f8")], align=True
+    [("code", "<u8", (2, COLUMNS)), ("redundancy", "<f8"), ("place", "<f8", 3), ("ink_odds", "<f8")],
+    align=True,
 )
 BATCH = 64
 """References unpacked at a time: few enough to stay in the processor's cache."""
@@ -54,7 +55,7 @@ class IrisExtractor(Extractor[Image]):
         return Template(
             key=search_key(texture),
             quality=quality_of(measures),
-            features=np.array((code, redundancy(code), place, ink_share(ink)), FEATURES).tobytes(),
+            features=np.array((code, redundancy(code), place, np.exp(ink)), FEATURES).tobytes(),
             hints=hints_for(measures),
             measures=measures._asdict(),
         )
@@ -70,7 +71,7 @@ class IrisExtractor(Extractor[Image]):
             chance = np.sqrt(np.sqrt(own["redundancy"] * others["redundancy"]))
             whole, inner = similarities(probes, others["code"].copy()) / chance
             found = discounted(whole, inner, own["place"], others["place"])
-            results[batch] = without_ink(found, own["ink"], others["ink"])
+            results[batch] = without_ink(found, own["ink_odds"], others["ink_odds"])
         return results
 
     def synthesize(self, person: int, take: int) -> Image:
@@ -78,7 +79,7 @@ class IrisExtractor(Extractor[Image]):
 
 
 def _unpacked(templates: Sequence[Template]) -> Array:
-    """Older templates lack the ink share, or the place too, which then read as zeros."""
+    """Older templates lack the odds of ink, or the place too, which then read as zeros."""
     return np.frombuffer(
         b"".join(each.features.ljust(FEATURES.itemsize, b"\0") for each in templates), FEATURES
     )

@@ -21,7 +21,11 @@ def synthetic_eye(person: int, take: int) -> Array:
     outwards = (np.abs(points) - pupil) / (limbus - pupil)
     around = (np.angle(points) / (2 * np.pi) * PATTERN_SHAPE[1]).astype(np.float32)
     along = (outwards * PATTERN_SHAPE[0]).astype(np.float32)
-    iris = IRIS_GREY + 10 * cv2.remap(pattern, around, along, cv2.INTER_CUBIC, borderMode=cv2.BORDER_WRAP)
+    # Bold at the pupil and in patches, as a real iris is. An even pattern would read as a printed lens.
+    contrast = 9 * np.exp(-1.3 * outwards.clip(0, 1) + 0.5 * np.sin(5 * np.angle(points) + 6 * outwards))
+    iris = IRIS_GREY + contrast * cv2.remap(
+        pattern, around, along, cv2.INTER_CUBIC, borderMode=cv2.BORDER_WRAP
+    )
     lids = np.abs(points.imag - 8) > random.uniform(84, 98) - points.real**2 / 330
     glint = np.abs(points - (12 + 9j)) < 5
     eye = np.select(

@@ -7,7 +7,15 @@ import numpy as np
 import pytest
 
 from benchmarks.conditions import sensor_dirt
-from benchmarks.conditions.fingerprint_alterations import faded, on_platen, striped_cloth, with_residue
+from benchmarks.conditions.fingerprint_alterations import (
+    as_record,
+    faded,
+    last_user,
+    on_platen,
+    scanned,
+    striped_cloth,
+    with_residue,
+)
 from benchmarks.degrading import gaussian_noise
 from biomux_client import captures as sent
 from tests.harness import outcome
@@ -55,14 +63,14 @@ def test_a_light_touch_still_matches(client, name):
 
 
 def test_a_finger_beside_a_residue_matches_its_own_person_only(client):
-    last_user, residue = (
+    owner, residue = (
         scan(picture("crossmatch/012-3/1.png")),
         np.roll(picture("crossmatch/012-3/2.png"), 120, 1),
     )
     fingers = sorted(captures("fingerprint/crossmatch").iterdir())[6::4]
     for finger in (f"crossmatch/{folder.name}" for folder in fingers):
         probe = scan(with_residue(picture(f"{finger}/2.png"), residue, 0.25))
-        assert outcome(client.compare([last_user], [probe])) == "NO_MATCH"
+        assert outcome(client.compare([owner], [probe])) == "NO_MATCH"
         assert outcome(client.compare([scan(picture(f"{finger}/1.png"))], [probe])) == "MATCH"
 
 
@@ -76,6 +84,30 @@ def test_strangers_on_one_dirty_platen_do_not_match(client, dirt):
     scores = stranger_scores(client, map(scan, dirty))
     assert (scores > 0).sum() > 25
     assert scores.max() < 3
+
+
+def test_a_finger_over_a_strong_residue_is_refused_by_name(client):
+    owner, residue = scan(picture("crossmatch/012-3/1.png")), last_user("crossmatch/012-3/2.png")
+    outcomes = [
+        outcome(client.compare([owner], [scan(with_residue(each, residue, 0.5))])) for each in cards(6)
+    ]
+    assert outcomes.count("UNUSABLE OVERLAID") >= 4
+
+
+def test_a_residue_that_outweighs_faint_fingers_matches_only_in_the_same_picture(client):
+    residue, random = last_user("minex/013-05/s1_1.jpg"), np.random.default_rng(0)
+    scans = [scan(with_residue(faded(each, random, 0.2), residue, 0.5)) for each in cards(6)]
+    usable = [each for each in scans if outcome(client.compare([each], [each])) == "MATCH"]
+    assert len(usable) >= 3
+    assert stranger_scores(client, usable).max() < 3
+
+
+def test_crowded_records_do_not_make_strangers_alike(client):
+    record = as_record(scanned(lambda grey, _: grey, 950))
+    files = sorted(captures("fingerprint/minex").glob("*-03/s1_1.jpg"))[:12]
+    records = filter(None, (record(file.read_bytes(), None) for file in files))
+    scores = stranger_scores(client, [sent.file("fingerprint", each) for each in records])
+    assert 0 < scores.mean() < 0.3
 
 
 def test_crowded_minutiae_do_not_make_strangers_alike(client):

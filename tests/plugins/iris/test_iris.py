@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cache
 
 import cv2
@@ -218,6 +219,12 @@ def test_synthetic_takes_match_their_own_person_only():
         found = scores(IRIS.extract(IRIS.synthesize(person, 1)), references)
         assert found[person] > SURE
         assert np.delete(found, person).max() < 4
+
+
+@pytest.mark.parametrize("length", [4104, 4128])
+def test_shorter_templates_of_earlier_versions_match(length):
+    older = [replace(each, features=each.features[:length]) for each in enrolled()]
+    assert np.flatnonzero(scores(extract(eyes()[0][1]), older) > SURE).tolist() == [0]
 
 
 def test_a_batch_equals_single_comparisons():

@@ -42,6 +42,14 @@ def test_only_owners_match_under_what_all_share(client, shared):
     )
 
 
+def test_strangers_in_a_lens_that_reaches_the_pupil_do_not_match(client):
+    random = np.random.default_rng(0)
+    wearers = [photo(patterned_lens(grey, random, 0.15, opening=0.2)) for grey, _ in eyes()]
+    replies = [client.compare([one], [other]) for one, other in combinations(wearers, 2)]
+    assert {outcome(reply) for reply in replies} == {"NO_MATCH", "UNUSABLE PATTERNED_LENS"}
+    assert max(reply.score for reply in replies) < 3
+
+
 def test_a_bold_lens_is_refused_by_name(client):
     for first, second in eyes()[:3]:
         probe = photo(patterned_lens(second, np.random.default_rng(0), 0.5))

@@ -14,6 +14,7 @@ _FRINGE = 3
 """The blocks over which a print fades out."""
 _HARMLESS_BLOCKS = 200
 """Faint ridges of a smaller area hold two or three minutiae at most."""
+_CLEAREST_SHARE = 0.2
 
 
 def ridge_depth(smooth: Array, strength: Array) -> Array:
@@ -25,6 +26,11 @@ def ridge_depth(smooth: Array, strength: Array) -> Array:
 def firm_depth(depth: Array, repeats: Array) -> float:
     """The depth of the print's best part."""
     return float(np.quantile(depth[repeats > _RIDGED], 0.9))
+
+
+def clearest_depth(depth: Array, clarity: Array) -> float:
+    """The depth of the part that matches best. Under a smudged finger, that may be a residue."""
+    return float(np.median(depth[clarity >= np.quantile(clarity[clarity > 0], 1 - _CLEAREST_SHARE)]))
 
 
 def platen_shade(grey: Array, outline: Array) -> Array:

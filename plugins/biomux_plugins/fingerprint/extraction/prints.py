@@ -29,6 +29,8 @@ class Print:
     """Where the box lies in the capture."""
     extent: complex
     """The capture's width and height."""
+    depth: float = 0.0
+    """Of the clearest ridges, in grey levels; 0 if unknown."""
 
     def zoomed(self, zoom: float) -> "Print":
         """The print as it would be at another resolution."""

@@ -5,7 +5,14 @@ import numpy as np
 
 from biomux.sdk import Array, Image, show
 from biomux_plugins.fingerprint.extraction import screening
-from biomux_plugins.fingerprint.extraction.contact import contact_area, firm_depth, platen_shade, ridge_depth
+from biomux_plugins.fingerprint.extraction.contact import (
+    clearest_depth,
+    contact_area,
+    firm_depth,
+    platen_shade,
+    ridge_depth,
+)
+from biomux_plugins.fingerprint.extraction.crossing import crossed_share
 from biomux_plugins.fingerprint.extraction.minutiae import ENDING, Minutiae, find_minutiae
 from biomux_plugins.fingerprint.extraction.prints import CELL, Print
 from biomux_plugins.fingerprint.extraction.resolution import (
@@ -81,6 +88,7 @@ def read_print(image: Image) -> tuple[Print, float]:
     show("clarity", clarity)
     show("minutiae", lambda: _drawn(wave.real * pixels(outline.astype(np.float32)), minutiae))
     screening.require_minutiae(len(minutiae.places))
+    screening.require_one_print(crossed_share(ridges, outline))
 
     period = float(np.average(periods, weights=clarity**2 + 1e-9))
     stated = known_dpi(image, period / zoom)
@@ -95,6 +103,7 @@ def read_print(image: Image) -> tuple[Print, float]:
         true_scale=stated is not None,
         corner=complex(*box[:2]) * BLOCK * scale,
         extent=complex(*image.grey.shape[::-1]) * zoom * scale,
+        depth=clearest_depth(depth, clarity),
     )
     return finger, dpi
 

@@ -18,6 +18,8 @@ _LEAST_REPETITION = 0.14
 _LEAST_FINENESS = 1.5
 _LEAST_DEPTH = 5.5
 """In grey levels. Live scans have 30 to 60, most inked cards 10 to 35, and the lightest 6."""
+_MOST_CROSSED = 0.036
+"""Live scans stay under 0.025, and inked cards under 0.032."""
 _MOST_STRAIGHTNESS = 0.945
 _CLOTH_AREAS, _CLOTH_STRAIGHTNESS = (600, 1400), 0.8
 """The larger a print, the more its ridges must turn. Whole plain arches stay below this straightness."""
@@ -69,6 +71,11 @@ def require_finger(ridge_depth: float) -> None:
             "NO_FINGER",
             "No finger is on the sensor, only a faint trace. Wipe it, then press a finger firmly.",
         )
+
+
+def require_one_print(crossed_share: float) -> None:
+    if crossed_share > _MOST_CROSSED:
+        raise Unusable("OVERLAID", "Another print shows through this one. Wipe the sensor and try again.")
 
 
 def require_curves(flow: Array, repeats: Array) -> None:

@@ -6,12 +6,12 @@ import numpy as np
 
 from biomux.sdk import Array
 from biomux.sdk.bits import popcount
-from biomux_plugins.fingerprint.matching.layout import CLARITY, SPACING, X, Y
+from biomux_plugins.fingerprint.matching.layout import CLARITY, RELIABILITY, SPACING, X, Y
 from biomux_plugins.fingerprint.matching.pairing import MOST_PAIRS, compiled
 
 # Each limit is where strangers start to score higher, and each cost is their rise for a factor of e past it.
-_USUAL_DENSITY, _DENSITY_COST = 0.35, 7.0
-_USUAL_RECORD_DENSITY = 0.3
+_USUAL_DENSITY, _DENSITY_COST = 0.43, 6.0
+_USUAL_RECORD_DENSITY, _RECORD_DENSITY_COST = 0.37, 10.0
 """A record has no ridge spacing to tell against a stranger, so crowding counts sooner."""
 _AMPLE_CELLS, _SMALLNESS_COST = 300, 0.8
 _AMPLE_CLARITY, _UNCLARITY_COST = 0.55, 2.0
@@ -22,6 +22,9 @@ _FIXED_PAIR_COST = 2.5
 """More than a pair can earn."""
 _SAME_FINGER_SHARE, _OTHER_FINGER_SHARE = 0.92, 0.72
 _SAME_FINGER_BEND, _OTHER_FINGER_BEND = 0.03, 0.08
+_FAINT_DEPTH, _FIRM_DEPTH = 20.0, 26.0
+_SAME_PICTURE_SHARE, _OTHER_PICTURE_SHARE = 0.98, 0.88
+_NOWHERE = 1e6
 
 
 @compiled
@@ -34,33 +37,76 @@ def commonness(words: Array, field: Array) -> float:
     for value in field[CLARITY].ravel():
         cells += value > 0
         clarity += value
-    usual_density = _USUAL_DENSITY if field[SPACING].any() else _USUAL_RECORD_DENSITY
+    # Minutiae near a spot, on average. The share of spots that have any levels off as they crowd.
+    density = -log(1 - near / (inside + 1))
+    usual, cost = (
+        (_USUAL_DENSITY, _DENSITY_COST)
+        if field[SPACING].any()
+        else (_USUAL_RECORD_DENSITY, _RECORD_DENSITY_COST)
+    )
     return (
-        _DENSITY_COST * max(log(near / inside / usual_density), 0)
+        cost * max(log(density / usual), 0)
         + _SMALLNESS_COST * max(log(_AMPLE_CELLS / cells), 0)
         + _UNCLARITY_COST * max(log(_AMPLE_CLARITY * 255 * cells / clarity), 0)
     )
 
 
 @compiled
-def fixed_pairs(probe: Array, frame: Array, reference: Array, its_frame: Array, mates: Array) -> int:
+def places_in_frame(reference: Array, its_frame: Array, frame: Array) -> Array:
+    """The x and y that the reference's minutiae have in the probe's box, if both captures show one sensor."""
+    places = np.full((2, reference.shape[1]), _NOWHERE)
+    if its_frame[2] > 0 and its_frame[3] > 0:
+        for axis in (X, Y):
+            zoom = frame[2 + axis] / its_frame[2 + axis]
+            for other in range(reference.shape[1]):
+                places[axis, other] = (reference[axis, other] + its_frame[axis]) * zoom - frame[axis]
+    return places
+
+
+@compiled
+def _on_one_spot(probe: Array, own: int, places: Array, other: int) -> bool:
+    x, y = probe[X, own] - places[X, other], probe[Y, own] - places[Y, other]
+    return bool(x * x + y * y < _SAME_SPOT**2)
+
+
+@compiled
+def fixed_pairs(probe: Array, places: Array, mates: Array) -> int:
     """The pairs that lie on the same pixels of both captures, as scratches and residue do."""
-    if its_frame[2] <= 0 or its_frame[3] <= 0:
-        return 0
-    count, zoom_x, zoom_y = 0, frame[2] / its_frame[2], frame[3] / its_frame[3]
+    count = 0
     for own, other in enumerate(mates):
-        if other >= 0:
-            x = probe[X, own] + frame[0] - (reference[X, other] + its_frame[0]) * zoom_x
-            y = probe[Y, own] + frame[1] - (reference[Y, other] + its_frame[1]) * zoom_y
-            count += x * x + y * y < _SAME_SPOT**2
+        count += other >= 0 and _on_one_spot(probe, own, places, other)
     return count
 
 
 @compiled
-def sensor_evidence(fixed: int, paired: float, unpaired: float, bend: float) -> float:
+def residue_doubt(probe: Array, reference: Array, places: Array, depth: float) -> float:
+    """From 0 to 1. A residue can outweigh two faint fingers, so faint prints must agree in nearly every minutia.
+
+    `depth` is that of the deeper print, or 0 if neither is known.
+    """
+    faint = _ramp(depth, _FIRM_DEPTH, _FAINT_DEPTH)
+    if not (depth and faint):
+        return 0.0
+    shared = 0.0
+    for own in range(probe.shape[1]):
+        for other in range(reference.shape[1]):
+            if _on_one_spot(probe, own, places, other):
+                shared += probe[RELIABILITY, own] + reference[RELIABILITY, other]
+                break
+    share = shared / (probe[RELIABILITY].sum() + reference[RELIABILITY].sum())
+    return faint * _ramp(share, _SAME_PICTURE_SHARE, _OTHER_PICTURE_SHARE)
+
+
+@compiled
+def sensor_evidence(fixed: int, paired: float, unpaired: float, bend: float, doubt: float) -> float:
     """What the fixed pairs earned, unless the prints agree all over, as when a finger has not moved."""
     # Once pairing has stopped, the rest were never tried.
     share = paired / (paired + unpaired) if paired < MOST_PAIRS else 1.0
     apart = (_SAME_FINGER_SHARE - share) / (_SAME_FINGER_SHARE - _OTHER_FINGER_SHARE)
     bent = (bend - _SAME_FINGER_BEND) / (_OTHER_FINGER_BEND - _SAME_FINGER_BEND)
-    return _FIXED_PAIR_COST * fixed * min(max(apart + bent, 0.0), 1.0)
+    return _FIXED_PAIR_COST * fixed * min(max(apart + bent, doubt), 1.0)
+
+
+@compiled
+def _ramp(value: float, zero_at: float, one_at: float) -> float:
+    return min(max((value - zero_at) / (one_at - zero_at), 0.0), 1.0)

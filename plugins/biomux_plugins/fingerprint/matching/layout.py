@@ -10,8 +10,8 @@ from biomux_plugins.fingerprint.extraction.minutiae import Minutiae
 from biomux_plugins.fingerprint.extraction.prints import Print
 from biomux_plugins.fingerprint.matching.cylinders import WORDS, cylinders
 
-# minutiae, field rows, field columns, true scale, period, corner x and y, capture width and height
-_HEADER = struct.Struct("<4H4x5f")
+# minutiae, field rows, field columns, true scale, depth, period, corner x and y, capture width and height
+_HEADER = struct.Struct("<4H6f")
 _HEADER_BYTES = _HEADER.size
 _PLACE_STEPS = 8
 SPACING_STEPS = 128
@@ -28,7 +28,9 @@ def pack(finger: Print) -> bytes:
     counts = (len(places), *finger.flow.shape, finger.true_scale)
     field = [_steps(np.angle(finger.flow)), np.abs(finger.flow) * 255, finger.spacing * SPACING_STEPS]
     sections = (
-        _HEADER.pack(*counts, finger.period, corner.real, corner.imag, extent.real, extent.imag),
+        _HEADER.pack(
+            *counts, finger.depth, finger.period, corner.real, corner.imag, extent.real, extent.imag
+        ),
         cylinders(finger).tobytes(),
         np.rint(np.array([places.real, places.imag]) * _PLACE_STEPS).astype("<i2").tobytes(),
         _bytes([_steps(angles), reliabilities * 255, kinds]),
@@ -39,19 +41,20 @@ def pack(finger: Print) -> bytes:
 
 
 def unpack(features: bytes) -> Print:
-    *_, true_scale, period, left, top, width, height = _HEADER.unpack_from(features)
+    *_, true_scale, depth, period, left, top, width, height = _HEADER.unpack_from(features)
     _, points, field = parts(np.frombuffer(features, np.uint8))
     x, y, cosine, sine, reliabilities, kinds = points.astype(float)
     minutiae = Minutiae(x + 1j * y, np.arctan2(sine, cosine), kinds.astype(int), reliabilities)
     flow, spacing = TURNS[field[ANGLE]] * (field[CLARITY] / 255), field[SPACING] / SPACING_STEPS
     return Print(
-        minutiae, flow, spacing, period, bool(true_scale), complex(left, top), complex(width, height)
+        minutiae, flow, spacing, period, bool(true_scale), complex(left, top), complex(width, height), depth
     )
 
 
 def scale_of(features: bytes) -> tuple[int, float]:
     """`Print.true_scale` and `Print.period`, without unpacking the rest."""
-    return _HEADER.unpack_from(features)[3:5]
+    true_scale, _, period = _HEADER.unpack_from(features)[3:6]
+    return true_scale, period
 
 
 @njit(cache=True, nogil=True)
@@ -77,6 +80,12 @@ def parts(packed: Array) -> tuple[Array, Array, Array]:
 def frame_of(packed: Array) -> Array:
     """The x and y of `Print.corner`, then of `Print.extent`."""
     return packed[_HEADER_BYTES - 16 : _HEADER_BYTES].view(np.float32)
+
+
+@njit(cache=True, nogil=True)
+def depth_of(packed: Array) -> float:
+    """`Print.depth`."""
+    return float(packed[8:12].view(np.float32)[0])
 
 
 def _steps(angles: Array) -> Array:

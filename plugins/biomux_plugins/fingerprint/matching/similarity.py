@@ -7,11 +7,18 @@ from math import exp, log
 import numpy as np
 
 from biomux.sdk import Array
-from biomux_plugins.fingerprint.matching.chance import commonness, fixed_pairs, sensor_evidence
+from biomux_plugins.fingerprint.matching.chance import (
+    commonness,
+    fixed_pairs,
+    places_in_frame,
+    residue_doubt,
+    sensor_evidence,
+)
 from biomux_plugins.fingerprint.matching.cylinders import cylinder_likeness
 from biomux_plugins.fingerprint.matching.layout import (
     KIND,
     RELIABILITY,
+    depth_of,
     frame_of,
     pack,
     parts,
@@ -64,7 +71,9 @@ def _best_alignments(packed: Array, references: Array, ends: Array) -> Array:
     best = np.full(len(ends), -1e9)
     for index in range(len(ends)):
         its_packed = references[ends[index - 1] if index else 0 : ends[index]]
-        (its_words, reference, its_field), its_frame = parts(its_packed), frame_of(its_packed)
+        its_words, reference, its_field = parts(its_packed)
+        places = places_in_frame(reference, frame_of(its_packed), frame)
+        depth = max(depth_of(packed), depth_of(its_packed))
         likeness = cylinder_likeness(words, its_words)
         owns, others, doubts = seed_pairs(likeness, probe, reference)
         for _ in range(_SEEDS):
@@ -75,8 +84,9 @@ def _best_alignments(packed: Array, references: Array, ends: Array) -> Array:
             unpaired = unpaired_weight(probe, reference, mates, warp, its_field, covered)
             share, support = paired / (paired + unpaired + _DOUBT_MINUTIAE), -log(np.float64(doubts[seed]))
             terms = (odds, alike, kinds, support, share, unpaired, bend, spacing, log(likeness.size))
-            fixed = fixed_pairs(probe, frame, reference, its_frame, mates)
-            total = -sensor_evidence(fixed, paired, unpaired, bend)
+            fixed = fixed_pairs(probe, places, mates)
+            doubt = residue_doubt(probe, reference, places, depth) if 2 * fixed > paired else 0.0
+            total = -sensor_evidence(fixed, paired, unpaired, bend, doubt)
             for term in range(len(terms)):
                 total += terms[term] * _WEIGHTS[term]
             best[index] = max(best[index], total)
