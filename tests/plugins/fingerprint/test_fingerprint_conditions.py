@@ -96,7 +96,7 @@ def test_a_finger_over_a_strong_residue_is_refused_by_name(client):
 
 def test_a_residue_that_outweighs_faint_fingers_matches_only_in_the_same_picture(client):
     residue, random = last_user("minex/013-05/s1_1.jpg"), np.random.default_rng(0)
-    scans = [scan(with_residue(faded(each, random, 0.2), residue, 0.5)) for each in cards(6)]
+    scans = [scan(with_residue(faded(each, random, 0.35), residue, 0.5)) for each in cards(11)]
     usable = [each for each in scans if outcome(client.compare([each], [each])) == "MATCH"]
     assert len(usable) >= 3
     assert stranger_scores(client, usable).max() < 3
@@ -107,7 +107,7 @@ def test_crowded_records_do_not_make_strangers_alike(client):
     files = sorted(captures("fingerprint/minex").glob("*-03/s1_1.jpg"))[:12]
     records = filter(None, (record(file.read_bytes(), None) for file in files))
     scores = stranger_scores(client, [sent.file("fingerprint", each) for each in records])
-    assert 0 < scores.mean() < 0.3
+    assert 0 < scores.mean() < 0.2
 
 
 def test_crowded_minutiae_do_not_make_strangers_alike(client):

@@ -94,7 +94,7 @@ def residue_doubt(probe: Array, reference: Array, places: Array, depth: float) -
                 shared += probe[RELIABILITY, own] + reference[RELIABILITY, other]
                 break
     share = shared / (probe[RELIABILITY].sum() + reference[RELIABILITY].sum())
-    return faint * _ramp(share, _SAME_PICTURE_SHARE, _OTHER_PICTURE_SHARE)
+    return float(faint * _ramp(share, _SAME_PICTURE_SHARE, _OTHER_PICTURE_SHARE))
 
 
 @compiled

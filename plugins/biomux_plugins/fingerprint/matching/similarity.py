@@ -73,7 +73,7 @@ def _best_alignments(packed: Array, references: Array, ends: Array) -> Array:
         its_packed = references[ends[index - 1] if index else 0 : ends[index]]
         its_words, reference, its_field = parts(its_packed)
         places = places_in_frame(reference, frame_of(its_packed), frame)
-        depth = max(depth_of(packed), depth_of(its_packed))
+        depth, doubt = max(depth_of(packed), depth_of(its_packed)), 0.0
         likeness = cylinder_likeness(words, its_words)
         owns, others, doubts = seed_pairs(likeness, probe, reference)
         for _ in range(_SEEDS):
@@ -85,7 +85,8 @@ def _best_alignments(packed: Array, references: Array, ends: Array) -> Array:
             share, support = paired / (paired + unpaired + _DOUBT_MINUTIAE), -log(np.float64(doubts[seed]))
             terms = (odds, alike, kinds, support, share, unpaired, bend, spacing, log(likeness.size))
             fixed = fixed_pairs(probe, places, mates)
-            doubt = residue_doubt(probe, reference, places, depth) if 2 * fixed > paired else 0.0
+            if 2 * fixed > paired:  # later seeds keep it: they pair the same residue, only worse
+                doubt = residue_doubt(probe, reference, places, depth)
             total = -sensor_evidence(fixed, paired, unpaired, bend, doubt)
             for term in range(len(terms)):
                 total += terms[term] * _WEIGHTS[term]
