@@ -1,7 +1,7 @@
 """Knuckles from clean and dirty sensors, and crops with borders."""
 
 from benchmarks.conditions.condition import Condition
-from benchmarks.conditions.line_traits import bordered, clean, dirty
+from benchmarks.conditions.line_traits import bordered, clean, dirty, displaced
 
 TRAIT, CROPS = "finger_knuckle", "polyu-roi"
 
@@ -10,5 +10,6 @@ def conditions() -> list[Condition]:
     return [
         clean(TRAIT, CROPS).with_at_most(400, per_subject=4),
         *dirty(TRAIT, CROPS, short_form="scratches, medium"),
+        *displaced(TRAIT, CROPS),
         *bordered(TRAIT, CROPS),
     ]

@@ -1,10 +1,15 @@
 """Finger veins from clean and dirty sensors."""
 
 from benchmarks.conditions.condition import Condition
-from benchmarks.conditions.line_traits import clean, dirty
+from benchmarks.conditions.line_traits import clean, dirty, displaced, other_lamps
 
 TRAIT, FINGERS = "finger_vein", "sdumla"
 
 
 def conditions() -> list[Condition]:
-    return [clean(TRAIT, FINGERS), *dirty(TRAIT, FINGERS, short_form="pixel noise, mild")]
+    return [
+        clean(TRAIT, FINGERS),
+        *dirty(TRAIT, FINGERS, short_form="pixel noise, mild"),
+        *displaced(TRAIT, FINGERS),
+        *other_lamps(TRAIT, FINGERS),
+    ]

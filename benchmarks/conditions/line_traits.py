@@ -8,7 +8,21 @@ import numpy as np
 import PIL.Image
 
 from benchmarks.conditions.condition import Condition, half
-from benchmarks.conditions.sensor_dirt import KINDS, Dirt, on_sensor, pixels, residue
+from benchmarks.conditions.sensor_dirt import (
+    KINDS,
+    Dirt,
+    blotchy_noise,
+    dust,
+    glare,
+    hairs,
+    moved,
+    on_sensor,
+    pixels,
+    recropped,
+    resaved,
+    residue,
+    scratches,
+)
 from biomux.sdk import Array, Image
 
 STRENGTHS = {"mild": 0.4, "medium": 1.0, "heavy": 2.0}
@@ -31,6 +45,32 @@ def dirty(trait: str, name: str, short_form: str) -> list[Condition]:
         )
         for kind, dirt in every_dirt(trait, name).items()
         for word, strength in STRENGTHS.items()
+    ]
+
+
+def displaced(trait: str, name: str) -> list[Condition]:
+    """Dirt that is not at the same pixels in every file."""
+    alterations = {
+        "dust, shifted a little": moved(dust, 1, reach=0.02),
+        "dust, heavy, shifted far": moved(dust, 2, reach=0.1),
+        "scratches, shifted and turned": moved(scratches, 1, reach=0.05, degrees=2),
+        "hairs, shifted and turned": moved(hairs, 1, reach=0.05, degrees=2),
+        "blotchy noise, mild, shifted": moved(blotchy_noise, 0.5, reach=0.05),
+        "residue, mild, shifted": moved(every_dirt(trait, name)["residue"], 0.4, reach=0.05),
+        "other scratches, cropped anywhere": recropped(partial(scratches, sensor=1), 0.8),
+        "other dust, resized and saved as JPEG": resaved(partial(dust, sensor=1), 1),
+    }
+    few = _few(trait, name)
+    return [replace(few, name=f"displaced {title}", alter=alter) for title, alter in alterations.items()]
+
+
+def other_lamps(trait: str, name: str) -> list[Condition]:
+    few = _few(trait, name)
+    return [
+        replace(
+            few, name=f"glare of lamps {sensor}", alter=on_sensor(partial(glare, sensor=sensor), strength)
+        )
+        for sensor, strength in ((1, 1.5), (2, 2), (3, 3))
     ]
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.conditions.condition import Condition
-from benchmarks.conditions.line_traits import bordered, clean, dirty
+from benchmarks.conditions.line_traits import bordered, clean, dirty, displaced
 from benchmarks.conditions.sensor_dirt import blotchy_noise, dust, on_sensor, pixels, scratches
 from biomux_plugins.common.skin import Texture
 
@@ -19,6 +19,7 @@ def conditions() -> list[Condition]:
         hands,
         _boldest(crops, subjects=36),
         *dirty(TRAIT, CROPS, short_form="dust, medium"),
+        *displaced(TRAIT, CROPS),
         *bordered(TRAIT, CROPS),
         *(
             replace(hands, name=f"whole hands, {dirt.__name__}", alter=on_sensor(dirt, 1))

@@ -150,6 +150,49 @@ def on_sensor(dirt: Dirt, strength: float) -> Alteration:
     return lambda file, _: Image(dirt(pixels(file), strength))
 
 
+def moved(dirt: Dirt, strength: float, reach: float, degrees: float = 0) -> Alteration:
+    """The dirt lies elsewhere in each picture, by up to `reach` of its side and `degrees` either way."""
+
+    def alter(file: bytes, random: np.random.Generator) -> Image:
+        picture = pixels(file)
+        size = picture.shape[1::-1]
+        move = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), random.uniform(-degrees, degrees), 1)
+        move[:, 2] += random.uniform(-reach, reach, 2) * np.sqrt(np.prod(size))
+        on_glass = cv2.warpAffine(picture, move, size, borderMode=cv2.BORDER_WRAP)
+        layer = dirt(on_glass, strength) - on_glass.astype(np.float32)
+        back = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
+        return Image(
+            _lit(picture + cv2.warpAffine(layer, move, size, flags=back, borderMode=cv2.BORDER_WRAP))
+        )
+
+    return alter
+
+
+def recropped(dirt: Dirt, strength: float, kept: float = 0.9) -> Alteration:
+    """The sensor's software keeps this share of each side, at another place each time."""
+
+    def alter(file: bytes, random: np.random.Generator) -> Image:
+        picture = dirt(pixels(file), strength)
+        height, width = (round(kept * side) for side in picture.shape[:2])
+        top, left = random.integers(len(picture) - height + 1), random.integers(picture.shape[1] - width + 1)
+        return Image(picture[top : top + height, left : left + width].copy())
+
+    return alter
+
+
+def resaved(dirt: Dirt, strength: float) -> Alteration:
+    """Each file is then resized, and saved as JPEG, in a way of its own."""
+
+    def alter(file: bytes, random: np.random.Generator) -> bytes:
+        picture, scale = PIL.Image.fromarray(dirt(pixels(file), strength)), random.uniform(0.75, 1.5)
+        saved = io.BytesIO()
+        picture = picture.resize((round(scale * picture.width), round(scale * picture.height)))
+        picture.save(saved, "JPEG", quality=int(random.integers(60, 95)))
+        return saved.getvalue()
+
+    return alter
+
+
 def _canvas(picture: Array, sensor: int) -> tuple[np.random.Generator, Array, float]:
     """The sensor's generator, an empty layer, and the length that sizes scale with."""
     layer = np.zeros(picture.shape[:2], np.float32)

@@ -4,7 +4,7 @@ from typing import Any
 
 from benchmarks.curves.fit import Fit, refit_curves
 
-FIT = Fit("finger_vein-2", tail_caution=1.25, same_position=True)
+FIT = Fit("finger_vein-3", tail_caution=1.25, same_position=True)
 
 
 def refit(write: bool) -> dict[str, Any]:

@@ -8,6 +8,7 @@ Scores are 16-bit, so a code has fewer than 32,768 cells over all its planes.
 
 from functools import cache
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -19,6 +20,15 @@ BLOCK = 8
 _STEP_COST = 16  # in agreeing cells
 _FEWEST_KNOWN = 0.6  # a sparser code agrees more by chance, so it counts as this full
 _NEVER = -(2**14)
+
+
+class Reach(NamedTuple):
+    """The largest shift in cells."""
+
+    down: int
+    across: int
+    overlap_power: float = 0.5
+    """An agreement is divided by this power of the overlap. The root evens out how chance agreement spreads."""
 
 
 def pack_blocks(code: Array) -> bytes:
@@ -37,28 +47,42 @@ def unpack_blocks(packed: bytes, shape: tuple[int, int, int]) -> Array:
     return code
 
 
-def elastic_similarities(probe: Array, references: bytes, reach: tuple[int, int]) -> Array:
-    """The cosine, after alignment, of the probe's code with packed codes of its shape laid end to end.
-
-    `reach` is the largest shift in cells, down and across.
-    """
-    planes, rows, columns = probe.shape
-    down, across = reach[0] + 1, reach[1] + 1  # the outermost ring of shifts is a fence
-    words = np.frombuffer(references, "<u8").reshape(-1, columns // BLOCK, rows // BLOCK, planes, 2)
-    padded = np.pad(probe, ((0, 0), (down, down), (across, across)))
-    windows = _windows(padded, columns // BLOCK, 2 * across + 1)
-    links = _links(rows // BLOCK, columns // BLOCK)
-    agreements = _best_agreements(windows, words, links, _shift_weights((rows, columns), reach))
+def elastic_similarities(probe: Array, references: bytes, reach: Reach) -> Array:
+    """The cosine, after alignment, of the probe's code with packed codes of its shape laid end to end."""
+    windows, words, links, weights = _search(probe, references, reach)
+    agreements = _best_agreements(windows, words, links, weights)
     known = np.count_nonzero(probe) * np.bitwise_count(words[..., 1]).sum(axis=(1, 2, 3), dtype=np.float64)
     similarities: Array = agreements / np.maximum(np.sqrt(known), _FEWEST_KNOWN * probe.size)
     return similarities
 
 
+def block_shifts(probe: Array, reference: bytes, reach: Reach) -> tuple[float, Array]:
+    """The best agreement, and the x + iy in cells by which it moves each block, as rows x columns."""
+    windows, (words,), links, weights = _search(probe, reference, reach)
+    agreement, shifts = _best_shifts(windows, words, links, weights)
+    down, across = np.divmod(shifts.reshape(words.shape[:2]).T, weights.shape[1])
+    return agreement, across - reach.across - 1 + 1j * (down - reach.down - 1)
+
+
+def _search(probe: Array, references: bytes, reach: Reach) -> tuple[Array, Array, Array, Array]:
+    planes, rows, columns = probe.shape
+    down, across = reach.down + 1, reach.across + 1  # the outermost ring of shifts is a fence
+    padded = np.pad(probe, ((0, 0), (down, down), (across, across)))
+    return (
+        _windows(padded, columns // BLOCK, 2 * across + 1),
+        np.frombuffer(references, "<u8").reshape(-1, columns // BLOCK, rows // BLOCK, planes, 2),
+        _links(rows // BLOCK, columns // BLOCK),
+        _shift_weights((rows, columns), reach),
+    )
+
+
 @cache
-def _shift_weights(cells: tuple[int, int], reach: tuple[int, int]) -> Array:
-    """Chance agreement spreads as the root of the overlap, so this puts all shifts on one scale."""
-    down, across = (1 - abs(np.arange(-far, far + 1)) / size for far, size in zip(reach, cells, strict=True))
-    return np.pad(np.outer(down, across) ** -0.5, 1)
+def _shift_weights(cells: tuple[int, int], reach: Reach) -> Array:
+    """They put all shifts on one scale."""
+    down, across = (
+        1 - abs(np.arange(-far, far + 1)) / size for far, size in zip(reach[:2], cells, strict=True)
+    )
+    return np.pad(np.outer(down, across) ** -reach.overlap_power, 1)
 
 
 @cache
@@ -98,21 +122,48 @@ def _windows(padded: Array, block_columns: int, shifts: int) -> Array:
 @njit(cache=True, nogil=True)
 def _best_agreements(windows: Array, references: Array, links: Array, weights: Array) -> Array:
     count, columns, rows, _, _ = references.shape
-    pitch, weights = weights.shape[1], weights.ravel()
     best = np.zeros(count)
-    scores = np.empty((columns * rows, len(weights)), np.int16)
-    spare = np.empty(len(weights), np.int16)
+    scores = np.empty((columns * rows, weights.size), np.int16)
     for index in range(count):
-        for block in range(len(scores)):
-            column, row = divmod(block, rows)
-            _score_block(references[index, column, row], windows[column], row * BLOCK * pitch, scores[block])
-        for link in range(len(links)):
-            _add_best_step(scores[links[link, 0]], scores[links[link, 1]], spare, pitch)
-        totals, highest = scores[links[-1, 1]], 0.0
-        for shift in range(len(weights)):
-            highest = max(highest, totals[shift] * weights[shift])
-        best[index] = highest
+        best[index], _ = _align(windows, references[index], links, weights, scores)
     return best
+
+
+@njit(cache=True, nogil=True)
+def _best_shifts(windows: Array, reference: Array, links: Array, weights: Array) -> tuple[float, Array]:
+    """Retraces the steps that `_align` took, from the middle block outwards."""
+    pitch = weights.shape[1]
+    scores = np.empty((len(links) + 1, weights.size), np.int16)
+    agreement, middle = _align(windows, reference, links, weights, scores)
+    shifts = np.full(len(scores), middle, np.int64)
+    for block, neighbour in links[::-1]:
+        best = _NEVER
+        for down in range(-1, 2):
+            for across in range(-1, 2):
+                shift = shifts[neighbour] + down * pitch + across
+                score = scores[block, shift] - _STEP_COST * (abs(down) + abs(across))
+                if score > best:
+                    best, shifts[block] = score, shift
+    return agreement, shifts
+
+
+@njit(cache=True, nogil=True)
+def _align(
+    windows: Array, reference: Array, links: Array, weights: Array, scores: Array
+) -> tuple[float, int]:
+    """The best agreement and the middle block's shift. Each block's `scores` then include the blocks beyond it."""
+    rows, pitch, weights = reference.shape[1], weights.shape[1], weights.ravel()
+    spare = np.empty(len(weights), np.int16)
+    for block in range(len(scores)):
+        column, row = divmod(block, rows)
+        _score_block(reference[column, row], windows[column], row * BLOCK * pitch, scores[block])
+    for link in range(len(links)):
+        _add_best_step(scores[links[link, 0]], scores[links[link, 1]], spare, pitch)
+    totals, highest, middle = scores[links[-1, 1]], 0.0, len(weights) // 2
+    for shift in range(len(weights)):
+        if totals[shift] * weights[shift] > highest:
+            highest, middle = totals[shift] * weights[shift], shift
+    return highest, middle
 
 
 @njit(cache=True, nogil=True)

@@ -1,5 +1,6 @@
 """Describes creases and veins: an oriented code to compare, and a spectrum to search by."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -17,6 +18,8 @@ _LINE_SIGMA_ACROSS, _LINE_SIGMA_ALONG = 2.0, 3.5
 _LINE_PERIOD = 9.0
 _WEAK_SHARE = 0.4  # of a plane's median response: a weaker sign changes between captures
 _WEAKEST_RESPONSE = 0.1
+_VOTE_SIGMA_ACROSS, _VOTE_SIGMA_ALONG = 0.8, 1.5  # cells
+_LEAST_MAJORITY = 0.25
 _SPECTRUM_SIZE = 64
 _LAGS = 5
 AUTOCORRELATIONS = ORIENTATIONS * (_LAGS + 1) * (2 * _LAGS + 1)
@@ -41,6 +44,18 @@ def line_code(responses: Array) -> Array:
     weak = np.maximum(_WEAK_SHARE * np.median(strength, axis=(1, 2), keepdims=True), _WEAKEST_RESPONSE)
     code: Array = (np.sign(responses) * (strength > weak)).astype(np.int8)
     return code
+
+
+def smoothed(code: Array) -> Array:
+    """Each cell takes the sign of its neighbours along the line, or 0 where they disagree."""
+    votes = np.array(
+        [
+            cv2.filter2D(plane, -1, kernel)
+            for plane, kernel in zip(code.astype(np.float32), _vote_kernels(), strict=True)
+        ]
+    )
+    signs: Array = (np.sign(votes) * (abs(votes) > _LEAST_MAJORITY)).astype(np.int8)
+    return signs
 
 
 def autocorrelation(code: Array) -> Array:
@@ -86,13 +101,23 @@ def _cells(pixels: Array) -> Array:
 
 @cache
 def _gabor_kernels() -> list[Array]:
-    radius = int(2.7 * _LINE_SIGMA_ALONG)
-    y, x = np.mgrid[-radius : radius + 1, -radius : radius + 1]
     kernels = []
-    for angle in np.arange(ORIENTATIONS) * np.pi / ORIENTATIONS:
-        across, along = x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)
-        envelope = np.exp(-((across / _LINE_SIGMA_ACROSS) ** 2 + (along / _LINE_SIGMA_ALONG) ** 2) / 2)
+    for across, envelope in _envelopes(_LINE_SIGMA_ACROSS, _LINE_SIGMA_ALONG):
         wave = np.cos(2 * np.pi * across / _LINE_PERIOD)
         kernel = envelope * (wave - np.average(wave, weights=envelope))
         kernels.append((kernel / np.linalg.norm(kernel)).astype(np.float32))
     return kernels
+
+
+@cache
+def _vote_kernels() -> list[Array]:
+    return [envelope / envelope.sum() for _, envelope in _envelopes(_VOTE_SIGMA_ACROSS, _VOTE_SIGMA_ALONG)]
+
+
+def _envelopes(sigma_across: float, sigma_along: float) -> Iterator[tuple[Array, Array]]:
+    """For each orientation, the distance across the line and a Gaussian that lies along it."""
+    radius = int(2.7 * sigma_along)
+    y, x = np.mgrid[-radius : radius + 1, -radius : radius + 1]
+    for angle in np.arange(ORIENTATIONS) * np.pi / ORIENTATIONS:
+        across, along = x * np.cos(angle) + y * np.sin(angle), y * np.cos(angle) - x * np.sin(angle)
+        yield across, np.exp(-((across / sigma_across) ** 2 + (along / sigma_along) ** 2) / 2)

@@ -23,7 +23,7 @@ from biomux_plugins.common.line_features import LineFeatures, SensorView
 from biomux_plugins.common.line_matcher import LineMatcher
 from biomux_plugins.common.noise import denoised
 from biomux_plugins.common.sensor_pattern import shading
-from biomux_plugins.common.skin import SkinLimits, Texture, check_frame
+from biomux_plugins.common.skin import SkinLimits, Texture, check_frame, slopes
 
 _GLARE_GREYS = 1.5
 _GLARE_PATCH = np.ones((5, 5), np.uint8)
@@ -46,7 +46,7 @@ class SkinRegion:
     usual: DirtSigns
     """Of a clean capture of this kind."""
     placement: Array = field(default_factory=lambda: np.empty(0))
-    """Where it lay in the picture, for `same_spots`. Empty if it is the whole picture."""
+    """Where it lay in the picture, for `to_sensor`. Empty if it is the whole picture."""
     known: Array | None = None
     """0 where a border was filled in."""
 
@@ -61,6 +61,8 @@ class LineExtractor(LineMatcher, Extractor[Image]):
     """The values of `Texture.depth` that rate as quality 0 and 1."""
     glare_halo: ClassVar[int] = 0
     """Within this many pixels of glare, the code shows the lamp's outline rather than skin. 0 keeps it."""
+    lamp_slope: ClassVar[float] = 0.0
+    """Glare is kept if the `slopes` around it are gentler."""
 
     @abstractmethod
     def find_region(self, grey: Array) -> SkinRegion:
@@ -89,9 +91,7 @@ class LineExtractor(LineMatcher, Extractor[Image]):
         responses = line_responses(detail)
         show("lines", lambda: responses.min(axis=0))
         if self.glare_halo and seen < _GLARE_FREE:
-            known &= (
-                cv2.distanceTransform((visible | ~known).view(np.uint8), cv2.DIST_L2, 3) > self.glare_halo
-            )
+            known &= ~self._halo(grey, known & ~visible)
         code = line_code(responses) * known[::CELL, ::CELL]
         show("code", lambda: code.sum(axis=0))
         signs = DirtSigns.of(grey, texture, detail)
@@ -105,6 +105,11 @@ class LineExtractor(LineMatcher, Extractor[Image]):
             hints=_hints(seen, clarity, dirt),
             measures={**asdict(texture), "visible": float(visible.mean()), "dirt": dirt},
         )
+
+    def _halo(self, grey: Array, glare: Array) -> Array:
+        halo: Array = cv2.distanceTransform((~glare).view(np.uint8), cv2.DIST_L2, 3) <= self.glare_halo
+        around = slopes(grey)[halo & ~glare]
+        return halo if len(around) and np.median(around) >= self.lamp_slope else np.zeros_like(halo)
 
 
 def _glare(region: Array) -> Array:

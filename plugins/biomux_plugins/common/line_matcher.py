@@ -1,18 +1,35 @@
 """Compares the line templates of palms, knuckles and finger veins."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import ClassVar, NamedTuple
 
 import cv2
 import numpy as np
 
 from biomux.sdk import Array, Matcher, Template
-from biomux_plugins.common.elastic import elastic_similarities, pack_blocks, unpack_blocks
+from biomux_plugins.common.elastic import (
+    Reach,
+    block_shifts,
+    elastic_similarities,
+    pack_blocks,
+    unpack_blocks,
+)
 from biomux_plugins.common.line_codes import AUTOCORRELATIONS, CELL, ORIENTATIONS, autocorrelation
 from biomux_plugins.common.line_features import LineFeatures, SensorView
+from biomux_plugins.common.moved_pattern import (
+    AS_CROPPED,
+    Frames,
+    block_centres,
+    most_added,
+    rigid_fit,
+    rigid_share,
+)
 from biomux_plugins.common.sensor_pattern import (
     CERTAIN,
+    cell_grid,
     drift_evidence,
+    sampled,
     shading_correlation,
     shading_evidence,
     without_shared,
@@ -24,42 +41,57 @@ _EVIDENCE_MARGIN = (
 )
 _SIMILARITY_PER_SHADING = 0.08  # broad reflections agree at every small shift, so hiding misses part of them
 _COPY = 0.75  # a similarity that dirt alone doesn't reach
-_CHANCE_SHARE = 0.8  # of an ordinary similarity
-_DOUBT_PER_DIRT = 0.025
-_GAIN_BY_MOVING = (0.03, 0.06)  # what strangers gain beyond the placement's reach, and what only skin does
+_WORTH_FITTING = 0.01  # above `ordinary`: a rigid fit is slow, and lower similarities decide nothing
+_PLAIN_IN_PLACE = 0.1  # an agreement that long marks don't reach by sliding along themselves
+_CENTRED_DRIFT = 3.0
+
+
+class _Probe(NamedTuple):
+    code: Array
+    """Planes last."""
+    turned: list[Array]
 
 
 class _Pair(NamedTuple):
-    reference: LineFeatures
+    probe: _Probe
+    blocks: bytes
+    """The reference's."""
+    views: list[SensorView]
+    """The probe's, then the reference's. A template of the first layout has none."""
     similarity: float
     repetition: float
+
+    @property
+    def placements(self) -> list[Array]:
+        return [each.placement for each in self.views if len(each.placement)]
 
 
 class LineMatcher(Matcher):
     region_size: ClassVar[tuple[int, int]]
     """Width and height in pixels."""
-    reach: ClassVar[tuple[int, int]]
-    """The largest shift in cells, down and across."""
-    always_placed: ClassVar[bool] = False
-    """True if a region is never the whole picture."""
-    placement_reach: ClassVar[tuple[int, int]] = (0, 0)
-    """How far one spot of the sensor can move from one region to another."""
-    least_doubt: ClassVar[float] = 0.0
-    """The similarity that dirt may add there while the capture still looks clean."""
+    reach: ClassVar[Reach]
+    unrolled: ClassVar[bool] = False
+    """True if a region's rows follow an outline, so that a rigid move on the sensor bends in the region."""
     turns: ClassVar[tuple[float, ...]] = (0.0,)
     """The probe is tried at each of these angles, in degrees."""
     usual_chance: ClassVar[float]
     """The dot product of the `autocorrelation` of two sharp captures."""
     ordinary: ClassVar[float]
     """A similarity of about score 1. Only higher ones are worth checking for the sensor's share."""
+    rigid_chance: ClassVar[float] = 0.08
+    """The agreement that clean strangers reach under their best rigid move."""
     drift_spread: ClassVar[float] = 0.026
     usual_shading: ClassVar[float] = 0.25
     """A correlation of `shading` that most strangers stay under on a clean sensor."""
     nearest_shading: ClassVar[float]
     """The least distance between two strangers' `shading`."""
 
-    def same_spots(self, source: Array, target: Array) -> Array:
-        """For each cell of the region placed at `target`, its (x, y) in cells of the one placed at `source`."""
+    def to_sensor(self, placement: Array, cells: Array) -> Array:
+        """Where these cells of a region lay, as x + iy in steps about as long as a cell."""
+        raise NotImplementedError
+
+    def from_sensor(self, placement: Array, spots: Array) -> Array:
+        """The inverse of `to_sensor`."""
         raise NotImplementedError
 
     def distinctive(self, code: Array) -> Array:
@@ -77,9 +109,12 @@ class LineMatcher(Matcher):
         repetition = np.maximum(np.einsum("ij,j->i", _autocorrelations(others), lags) / self.usual_chance, 1)
         turned = [_turned(code, degrees) for degrees in self.turns]
         similarities: Array = _aligned(turned, [each.blocks for each in others], self.reach) / repetition
-        if len(alike := np.flatnonzero(similarities > self.ordinary)):
-            pairs = [_Pair(others[at], similarities[at], repetition[at]) for at in alike]
-            similarities[alike] = self._of_skin(_planes_last(code), turned, own.view(), pairs)
+        seen = _Probe(_planes_last(code), turned)
+        for at in np.flatnonzero(similarities > self.ordinary):
+            views = [each for each in (own.view(), others[at].view()) if each]
+            similarities[at] = self._of_skin(
+                _Pair(seen, others[at].blocks, views, similarities[at], repetition[at])
+            )
         return similarities
 
     @property
@@ -87,45 +122,83 @@ class LineMatcher(Matcher):
         width, height = self.region_size
         return ORIENTATIONS, height // CELL, width // CELL
 
-    def _of_skin(
-        self, probe: Array, turned: list[Array], view: SensorView | None, pairs: list[_Pair]
-    ) -> Array:
-        """What is left of each similarity without the sensor's share."""
-        whole = np.array([pair.similarity for pair in pairs])
-        left, lamps, masked = whole.copy(), np.zeros(len(pairs)), {}
-        for at, pair in enumerate(pairs):
-            views = [each for each in (view, pair.reference.view()) if each]
-            placements = [each.placement for each in views if len(each.placement)]
-            if len(views) == 2:
-                evidence = shading_evidence(views[0].shading, views[1].shading, self.nearest_shading)
-                lamps[at] = shading_correlation(views[0].shading, views[1].shading) - self.usual_shading
-            else:
-                evidence = CERTAIN * (pair.similarity > _COPY)
-            if evidence >= CERTAIN:
-                continue
-            if len(views) < 2 and (placements or self.always_placed):
-                left[at] -= self._doubt(turned, pair, max((each.dirt for each in views), default=0))
-                continue
-            reference = _planes_last(unpack_blocks(pair.reference.blocks, self._shape))
-            in_place = _sampled(probe, self.same_spots(*placements)) if len(placements) == 2 else probe
-            evidence += drift_evidence(reference, in_place, self.drift_spread)
-            if evidence < CERTAIN:
-                left[at] = self.ordinary + _SIMILARITY_PER_DECADE * (evidence - _EVIDENCE_MARGIN)
-                masked[at] = pack_blocks(without_shared(reference, in_place).transpose(2, 0, 1))
-        if rows := list(masked):
-            rest = _aligned(turned, list(masked.values()), self.reach) / [pairs[at].repetition for at in rows]
-            left[rows] = np.maximum(left[rows], rest - _SIMILARITY_PER_SHADING * lamps[rows].clip(0))
-        lowered: Array = np.minimum(whole, left)
-        return lowered
+    def _of_skin(self, pair: _Pair) -> float:
+        """What is left of the similarity without the sensor's share."""
+        if len(pair.views) == 2:
+            evidence = shading_evidence(pair.views[0].shading, pair.views[1].shading, self.nearest_shading)
+        else:
+            evidence = CERTAIN * (pair.similarity > _COPY)
+        if evidence >= CERTAIN:
+            return pair.similarity
+        reference = _planes_last(unpack_blocks(pair.blocks, self._shape))
+        left, fixed = self._without_fixed(pair, reference, evidence)
+        if left < self.ordinary + _WORTH_FITTING:
+            return left
+        return min(left, self._without_moved(pair, reference, evidence, fixed))
 
-    def _doubt(self, turned: list[Array], pair: _Pair, dirt: float) -> float:
-        """With a placement unknown, dirt may explain any alignment that some placement would give."""
-        placed = _aligned(turned, [pair.reference.blocks], self.placement_reach)[0] / pair.repetition
-        doubt = max(min(placed - _CHANCE_SHARE * self.ordinary, self.least_doubt + _DOUBT_PER_DIRT * dirt), 0)
-        return float(doubt * np.interp(pair.similarity - placed, _GAIN_BY_MOVING, (1, 0)))
+    def _without_fixed(self, pair: _Pair, reference: Array, evidence: float) -> tuple[float, float]:
+        """The similarity without a pattern that stayed in place, and that pattern's agreement."""
+        if len(pair.views) < 2 and (self.unrolled or pair.placements):
+            return pair.similarity, 0.0
+        frames, cells = self._frames(pair), cell_grid(reference.shape[:2])
+        in_place = sampled(pair.probe.code, frames.sensor_to_probe(frames.reference_to_sensor(cells)))
+        drift = drift_evidence(reference, in_place, self.drift_spread)
+        if evidence + drift >= CERTAIN:
+            return pair.similarity, 0.0
+        left = max(self._worth(evidence + drift), self._rest(pair, reference, in_place))
+        return min(pair.similarity, left), float(np.mean(reference * in_place)) * (drift < _CENTRED_DRIFT)
+
+    def _without_moved(self, pair: _Pair, reference: Array, evidence: float, fixed: float) -> float:
+        """The similarity without a pattern that was cropped at another place."""
+        dirt = float(np.mean([each.dirt for each in pair.views])) if pair.views else np.inf
+        most = most_added(
+            pair.similarity - self.ordinary, dirt, placed=self.unrolled or bool(pair.placements)
+        )
+        if not most:
+            return pair.similarity
+        frames = self._frames(pair) if self.unrolled else AS_CROPPED
+        fit = rigid_fit(reference, pair.probe.code, self._block_targets(pair), frames, self.drift_spread)
+        # If dirt lies plainly in place, it has been hidden, and it is the skin that moved.
+        if evidence + fit.bending >= CERTAIN or fixed > max(_PLAIN_IN_PLACE, fit.agreement / 2):
+            return pair.similarity
+        return max(
+            pair.similarity - min(most, rigid_share(fit.agreement, self.rigid_chance, dirt)),
+            self._worth(evidence + fit.bending),
+            self._rest(pair, reference, fit.probe),
+        )
+
+    def _worth(self, evidence: float) -> float:
+        """The similarity that is as rare among strangers."""
+        return self.ordinary + _SIMILARITY_PER_DECADE * (evidence - _EVIDENCE_MARGIN)
+
+    def _rest(self, pair: _Pair, reference: Array, overlaid: Array) -> float:
+        """The similarity of what the reference doesn't share with the probe, laid over it like this."""
+        kept = pack_blocks(without_shared(reference, overlaid).transpose(2, 0, 1))
+        rest = float(_aligned(pair.probe.turned, [kept], self.reach)[0] / pair.repetition)
+        if len(pair.views) < 2:
+            return rest
+        lamps = shading_correlation(pair.views[0].shading, pair.views[1].shading) - self.usual_shading
+        return rest - _SIMILARITY_PER_SHADING * max(lamps, 0)
+
+    def _frames(self, pair: _Pair) -> Frames:
+        if len(pair.placements) < 2:
+            return AS_CROPPED._replace(rows_known=not self.unrolled)
+        own, other = pair.placements
+        return Frames(
+            partial(self.to_sensor, other), partial(self.to_sensor, own), partial(self.from_sensor, own)
+        )
+
+    def _block_targets(self, pair: _Pair) -> Array:
+        """Where the best alignment puts the centre of each block in the probe."""
+        found = [block_shifts(code, pair.blocks, self.reach) for code in pair.probe.turned]
+        degrees, (_, shifts) = max(zip(self.turns, found, strict=True), key=lambda each: each[1][0])
+        cells = cell_grid(self._shape[1:])
+        middle = cells[-1, -1] / 2
+        targets: Array = middle + (block_centres(cells) + shifts - middle) * np.exp(1j * np.radians(degrees))
+        return targets
 
 
-def _aligned(turned: list[Array], blocks: Sequence[bytes], reach: tuple[int, int]) -> Array:
+def _aligned(turned: list[Array], blocks: Sequence[bytes], reach: Reach) -> Array:
     packed = b"".join(blocks)
     best: Array = np.max([elastic_similarities(code, packed, reach) for code in turned], axis=0)
     return best
@@ -138,12 +211,6 @@ def _autocorrelations(features: Sequence[LineFeatures]) -> Array:
 
 def _planes_last(code: Array) -> Array:
     return np.ascontiguousarray(code.transpose(1, 2, 0), np.float32)
-
-
-def _sampled(code: Array, spots: Array) -> Array:
-    x, y = np.ascontiguousarray(spots.transpose(2, 0, 1), np.float32)
-    # OpenCV interpolates four channels at most.
-    return np.dstack([cv2.remap(half, x, y, cv2.INTER_LINEAR) for half in np.dsplit(code, 2)])
 
 
 def _turned(code: Array, degrees: float) -> Array:

@@ -6,6 +6,8 @@ raises. Evidence is -log10 of the share of strangers who show as much.
 Codes here are float32, rows x columns x planes.
 """
 
+from functools import cache
+
 import cv2
 import numpy as np
 from scipy.special import chdtrc
@@ -23,6 +25,20 @@ _SHADING_PERIODS = (16, 80)  # pixels
 _SHADING_EVIDENCE = (0, 1.8, 5, CERTAIN)  # understated, since it is added to the drift's
 _SHADING_DISTANCES = (1.3, 1, 0.75, 0.62)
 _SHADING_CORRELATIONS = (0.62, 0.75, 0.86, 0.91)
+
+
+@cache
+def cell_grid(shape: tuple[int, int]) -> Array:
+    """Each cell's x + iy."""
+    rows, columns = np.indices(shape)
+    grid: Array = columns + 1j * rows
+    return grid
+
+
+def sampled(code: Array, places: Array) -> Array:
+    x, y = places.real.astype(np.float32), places.imag.astype(np.float32)
+    # OpenCV interpolates four channels at most.
+    return np.dstack([cv2.remap(half, x, y, cv2.INTER_LINEAR) for half in np.dsplit(code, 2)])
 
 
 def without_shared(reference: Array, probe: Array) -> Array:
@@ -46,12 +62,25 @@ def drift_evidence(reference: Array, probe: Array, spread: float) -> float:
     A pattern that is fixed in both agrees equally either way. For strangers, each of the six terms is
     normal around 0 with a deviation of `spread` at most.
     """
-    terms = []
-    for ahead, behind in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
-        lean = reference[ahead] * probe[behind] - reference[behind] * probe[ahead]
-        by_row, by_column = lean.mean(axis=(1, 2)), lean.mean(axis=0).mean(axis=1)
+    lean, terms = leans(reference, probe), []
+    for part in (lean.imag[1:], lean.real[:, 1:]):
+        by_row, by_column = part.mean(axis=1), part.mean(axis=0)
         terms += [by_row.mean(), _slope(by_row), _slope(by_column)]
-    return float(-np.log10(chdtrc(len(terms), np.sum(np.square(terms)) / spread**2) + 1e-30))
+    return chance_evidence(np.divide(terms, spread), len(terms))
+
+
+def leans(reference: Array, probe: Array) -> Array:
+    """How much better each cell agrees with the probe's next cell than with its last, as across + i down."""
+    lean = np.zeros(reference.shape[:2], complex)
+    for part, ahead, behind in ((lean.imag, np.s_[1:], np.s_[:-1]), (lean.real, np.s_[:, 1:], np.s_[:, :-1])):
+        change = reference[behind] * probe[ahead] - reference[ahead] * probe[behind]
+        part[ahead] = np.einsum("ijk->ij", change) / change.shape[2]
+    return lean
+
+
+def chance_evidence(deviations: Array, freedom: int) -> float:
+    """Evidence that these are not standard normal."""
+    return float(-np.log10(chdtrc(freedom, np.sum(np.square(deviations))) + 1e-30))
 
 
 def shading(region: Array) -> Array:

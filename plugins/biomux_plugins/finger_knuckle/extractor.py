@@ -5,6 +5,7 @@ from importlib.resources import files
 from biomux.sdk import Array, Image, curves_from_json
 from biomux_plugins.common.borders import without_border
 from biomux_plugins.common.dirt import DirtSigns
+from biomux_plugins.common.elastic import Reach
 from biomux_plugins.common.line_codes import SpectrumKey
 from biomux_plugins.common.line_extractor import LineExtractor, SkinRegion
 from biomux_plugins.common.skin import SkinLimits, aspect, wrong_trait
@@ -38,9 +39,10 @@ class KnuckleExtractor(LineExtractor):
     search_key = SpectrumKey(tiles=(1, 3), bins=(12, 14), highest_frequency=0.25)
     clear_lines = (0.0008, 0.0017)
     usual_chance = 5.7
-    reach = (16, 32)
+    reach = Reach(16, 32)
     ordinary = 0.218
     glare_halo = 8  # a knuckle is bright and shiny, so a lamp soon clips it
+    rigid_chance = 0.072
     drift_spread = 0.031
     nearest_shading = 2.9
 

@@ -8,10 +8,11 @@ from scipy.ndimage import gaussian_filter1d
 
 from biomux.sdk import Array, Image, curves_from_json, show
 from biomux_plugins.common.dirt import DirtSigns
-from biomux_plugins.common.line_codes import SpectrumKey
+from biomux_plugins.common.elastic import Reach
+from biomux_plugins.common.line_codes import SpectrumKey, smoothed
 from biomux_plugins.common.line_extractor import LineExtractor, SkinRegion
 from biomux_plugins.common.skin import SkinLimits, landscape, resized, wrong_trait
-from biomux_plugins.finger_vein.placement import placement_of, same_spots
+from biomux_plugins.finger_vein.placement import from_sensor, placement_of, to_sensor
 from biomux_plugins.finger_vein.region import SCAN_SIZE, SHEET_SIZE, finger_outline, unrolled
 from biomux_plugins.finger_vein.synthetic import synthetic_finger
 
@@ -52,12 +53,14 @@ class VeinExtractor(LineExtractor):
     region_size = SHEET_SIZE
     search_key = SpectrumKey(tiles=(1, 4), bins=(18, 7), highest_frequency=0.15)
     clear_lines = (0.0002, 0.0008)
-    usual_chance = 5.7
-    reach = (20, 14)
-    placement_reach = (20, 0)
-    least_doubt = 0.06
-    always_placed = True
+    usual_chance = 6.2
+    # Chance agreement is mostly a share of the overlap. With the root, a rolled finger loses to a wrong, full one.
+    reach = Reach(24, 14, overlap_power=0.9)
+    unrolled = True
+    glare_halo = 8
+    lamp_slope = 0.033  # light that comes through a thin joint clips too, but gently, and marks that finger
     ordinary = 0.185
+    rigid_chance = 0.045
     drift_spread = 0.021
     usual_shading = 0.5
     nearest_shading = 4.5
@@ -72,12 +75,16 @@ class VeinExtractor(LineExtractor):
 
     def distinctive(self, code: Array) -> Array:
         """Every finger has bright rims and shading that run its whole length. They would also hide a roll."""
+        code = smoothed(code)  # veins are wide and faint, so the finest signs are noise
         lengthwise = gaussian_filter1d(code, _LENGTHWISE_SIGMA, output=np.float32)
         kept: Array = code * (code * lengthwise < _MAX_LENGTHWISE)
         return kept
 
-    def same_spots(self, source: Array, target: Array) -> Array:
-        return same_spots(source, target)
+    def to_sensor(self, placement: Array, cells: Array) -> Array:
+        return to_sensor(placement, cells)
+
+    def from_sensor(self, placement: Array, spots: Array) -> Array:
+        return from_sensor(placement, spots)
 
     def synthesize(self, person: int, take: int) -> Image:
         return synthetic_finger(person, take)

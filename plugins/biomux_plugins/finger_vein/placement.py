@@ -10,6 +10,7 @@ _KNOTS = np.linspace(0, SCAN_SIZE[0] - 1, 4).round().astype(int)  # an edge is a
 _LENGTH, _GIRTH = SHEET_SIZE
 _COLUMNS = np.linspace(END_PIXELS, SCAN_SIZE[0] - END_PIXELS, _LENGTH).reshape(-1, CELL).mean(axis=1)
 _ANGLES = np.linspace(-HALF_ARC, HALF_ARC, _GIRTH).reshape(-1, CELL).mean(axis=1)
+_CELL_PIXELS, _CELL_RADIANS = _COLUMNS[1] - _COLUMNS[0], _ANGLES[1] - _ANGLES[0]
 _KNOTS_TO_COLUMNS = np.linalg.solve(np.vander(_KNOTS, 4).T, np.vander(_COLUMNS, 4).T)
 
 
@@ -18,15 +19,22 @@ def placement_of(edges: Array) -> Array:
     return edges[:, _KNOTS].ravel()
 
 
-def same_spots(source: Array, target: Array) -> Array:
-    """For each cell of the target's sheet, the (x, y) in the source's cells of the same spot of the sensor."""
-    (middle, radius), (source_middle, source_radius) = _axis(target), _axis(source)
-    rows = middle + np.sin(_ANGLES)[:, None] * radius
-    angles = np.arcsin(np.clip((rows - source_middle) / source_radius, -1, 1))
-    y = (angles - _ANGLES[0]) / (_ANGLES[1] - _ANGLES[0])
-    return np.dstack(np.broadcast_arrays(np.arange(len(_COLUMNS)), y))
+def to_sensor(placement: Array, cells: Array) -> Array:
+    """From x + iy in the sheet to x + iy in the picture, both in cells' lengths."""
+    middle, radius = _axis(placement, cells.real)
+    angles = np.clip(_ANGLES[0] + cells.imag * _CELL_RADIANS, -np.pi / 2, np.pi / 2)
+    spots: Array = cells.real + 1j * (middle + radius * np.sin(angles)) / _CELL_PIXELS
+    return spots
 
 
-def _axis(placement: Array) -> tuple[Array, Array]:
-    upper, lower = placement.reshape(2, -1) @ _KNOTS_TO_COLUMNS
+def from_sensor(placement: Array, spots: Array) -> Array:
+    middle, radius = _axis(placement, spots.real)
+    angles = np.arcsin(np.clip((spots.imag * _CELL_PIXELS - middle) / radius, -1, 1))
+    cells: Array = spots.real + 1j * (angles - _ANGLES[0]) / _CELL_RADIANS
+    return cells
+
+
+def _axis(placement: Array, x: Array) -> tuple[Array, Array]:
+    edges = placement.reshape(2, -1) @ _KNOTS_TO_COLUMNS
+    upper, lower = (np.interp(x, np.arange(len(edge)), edge) for edge in edges)
     return (upper + lower) / 2, np.maximum((lower - upper) / 2, 1)

@@ -9,6 +9,7 @@ import numpy as np
 from biomux.sdk import Array, Image, curves_from_json, show
 from biomux_plugins.common.borders import without_border
 from biomux_plugins.common.dirt import DirtSigns
+from biomux_plugins.common.elastic import Reach
 from biomux_plugins.common.line_codes import CELL, SpectrumKey
 from biomux_plugins.common.line_extractor import LineExtractor, SkinRegion
 from biomux_plugins.common.skin import SkinLimits, Texture, aspect, resized, wrong_trait
@@ -56,9 +57,7 @@ class PalmprintExtractor(LineExtractor):
     search_key = SpectrumKey(tiles=(2, 2), bins=(16, 8), highest_frequency=0.15)
     clear_lines = (0.0007, 0.0018)
     usual_chance = 5.7
-    reach = (12, 12)
-    placement_reach = reach
-    least_doubt = -0.1  # dirt seldom lines up in two hands' squares, so only plain dirt counts
+    reach = Reach(12, 12)
     ordinary = 0.205
     nearest_shading = 4.3
     turns = (-12.0, 0.0, 12.0)
@@ -72,16 +71,22 @@ class PalmprintExtractor(LineExtractor):
                 return SkinRegion(square, _CROP_LIMITS, _USUAL_CROP, known=known)
         return _region_of_hand(grey)
 
-    def same_spots(self, source: Array, target: Array) -> Array:
-        to_source, to_target = (square_to_picture(valleys.reshape(2, 2)) for valleys in (source, target))
-        centre = (CELL - 1) / 2
-        pixels = np.dstack(np.meshgrid(*2 * [np.arange(centre, SIDE, CELL)]))
-        return (
-            cv2.transform(cv2.transform(pixels, to_target), cv2.invertAffineTransform(to_source)) - centre
-        ) / CELL
+    def to_sensor(self, placement: Array, cells: Array) -> Array:
+        return _moved(cells, square_to_picture(placement.reshape(2, 2)))
+
+    def from_sensor(self, placement: Array, spots: Array) -> Array:
+        return _moved(spots, cv2.invertAffineTransform(square_to_picture(placement.reshape(2, 2))))
 
     def synthesize(self, person: int, take: int) -> Image:
         return synthetic_hand(person, take)
+
+
+def _moved(cells: Array, move: Array) -> Array:
+    """`move` is affine, and in pixels."""
+    centre = (CELL - 1) / 2 * (1 + 1j)
+    pixels, (across, down, shift) = cells * CELL + centre, move[0] + 1j * move[1]
+    moved: Array = (across * pixels.real + down * pixels.imag + shift - centre) / CELL
+    return moved
 
 
 def _region_of_hand(grey: Array) -> SkinRegion:
