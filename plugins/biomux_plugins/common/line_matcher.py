@@ -44,6 +44,7 @@ _COPY = 0.75  # a similarity that dirt alone doesn't reach
 _WORTH_FITTING = 0.01  # above `ordinary`: a rigid fit is slow, and lower similarities decide nothing
 _PLAIN_IN_PLACE = 0.1  # an agreement that long marks don't reach by sliding along themselves
 _CENTRED_DRIFT = 3.0
+_LEAST_FIXED = 0.08  # a fainter pattern may add more than it shows in place
 
 
 class _Probe(NamedTuple):
@@ -80,6 +81,8 @@ class LineMatcher(Matcher):
     """A similarity of about score 1. Only higher ones are worth checking for the sensor's share."""
     rigid_chance: ClassVar[float] = 0.08
     """The agreement that clean strangers reach under their best rigid move."""
+    similarity_per_fixed: ClassVar[float] = np.inf
+    """The most similarity that agreement in place accounts for. Hiding takes more, since it takes skin too."""
     drift_spread: ClassVar[float] = 0.026
     usual_shading: ClassVar[float] = 0.25
     """A correlation of `shading` that most strangers stay under on a clean sensor."""
@@ -145,8 +148,13 @@ class LineMatcher(Matcher):
         drift = drift_evidence(reference, in_place, self.drift_spread)
         if evidence + drift >= CERTAIN:
             return pair.similarity, 0.0
-        left = max(self._worth(evidence + drift), self._rest(pair, reference, in_place))
-        return min(pair.similarity, left), float(np.mean(reference * in_place)) * (drift < _CENTRED_DRIFT)
+        fixed = float(np.mean(reference * in_place))
+        left = max(
+            self._worth(evidence + drift),
+            self._rest(pair, reference, in_place),
+            pair.similarity - self.similarity_per_fixed * max(fixed, _LEAST_FIXED) - self._lamps(pair),
+        )
+        return min(pair.similarity, left), fixed * (drift < _CENTRED_DRIFT)
 
     def _without_moved(self, pair: _Pair, reference: Array, evidence: float, fixed: float) -> float:
         """The similarity without a pattern that was cropped at another place."""
@@ -161,10 +169,11 @@ class LineMatcher(Matcher):
         # If dirt lies plainly in place, it has been hidden, and it is the skin that moved.
         if evidence + fit.bending >= CERTAIN or fixed > max(_PLAIN_IN_PLACE, fit.agreement / 2):
             return pair.similarity
+        unfound = max(rigid_share(0, self.rigid_chance, dirt), 0)
         return max(
             pair.similarity - min(most, rigid_share(fit.agreement, self.rigid_chance, dirt)),
             self._worth(evidence + fit.bending),
-            self._rest(pair, reference, fit.probe),
+            self._rest(pair, reference, fit.probe) - unfound,
         )
 
     def _worth(self, evidence: float) -> float:
@@ -174,11 +183,14 @@ class LineMatcher(Matcher):
     def _rest(self, pair: _Pair, reference: Array, overlaid: Array) -> float:
         """The similarity of what the reference doesn't share with the probe, laid over it like this."""
         kept = pack_blocks(without_shared(reference, overlaid).transpose(2, 0, 1))
-        rest = float(_aligned(pair.probe.turned, [kept], self.reach)[0] / pair.repetition)
+        return float(_aligned(pair.probe.turned, [kept], self.reach)[0] / pair.repetition) - self._lamps(pair)
+
+    def _lamps(self, pair: _Pair) -> float:
+        """The similarity that shared broad reflections add."""
         if len(pair.views) < 2:
-            return rest
-        lamps = shading_correlation(pair.views[0].shading, pair.views[1].shading) - self.usual_shading
-        return rest - _SIMILARITY_PER_SHADING * max(lamps, 0)
+            return 0.0
+        shared = shading_correlation(pair.views[0].shading, pair.views[1].shading) - self.usual_shading
+        return _SIMILARITY_PER_SHADING * max(shared, 0)
 
     def _frames(self, pair: _Pair) -> Frames:
         if len(pair.placements) < 2:

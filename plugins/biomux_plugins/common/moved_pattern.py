@@ -30,12 +30,10 @@ _UNKNOWN_ROWS_SPREAD = 1.3
 _SIMILARITY_PER_RIGID = 1.1
 _DIRT_STEPS = (1.0, 2.5, 3.0, 4.5, 8.0, 12.0)
 _ADDED_TO_CROPS = (0.01, 0.027, 0.06, 0.23, 0.45, 0.55)
-_ADDED_TO_PLACED = (0.02, 0.045, 0.065, 0.13, 0.27, 0.4)  # less, since finding a region resamples the dirt
-_SHARE_OF_CHANCE = (1, 1, 0.9, 0.6, 0, -0.5)  # heavy dirt may explain more than the fit has found
-_BEYOND_DIRT = (
-    0.03,
-    0.1,
-)  # a similarity this much higher than dirt explains is doubted less, then not at all
+_ADDED_TO_PLACED = (0.03, 0.075, 0.09, 0.14, 0.27, 0.4)  # less, since finding a region resamples the dirt
+_SHARE_OF_CHANCE = (1, 1, 0.9, 0.5, -0.6, -1)  # heavy dirt may explain more than the fit has found
+# A similarity this much higher than dirt explains is doubted less, and then not at all.
+_BEYOND_DIRT = (0.02, 0.08)
 
 
 class Frames(NamedTuple):

@@ -42,7 +42,7 @@ class KnuckleExtractor(LineExtractor):
     reach = Reach(16, 32)
     ordinary = 0.218
     glare_halo = 8  # a knuckle is bright and shiny, so a lamp soon clips it
-    rigid_chance = 0.072
+    rigid_chance = 0.076
     drift_spread = 0.031
     nearest_shading = 2.9
 

@@ -61,6 +61,7 @@ class VeinExtractor(LineExtractor):
     lamp_slope = 0.033  # light that comes through a thin joint clips too, but gently, and marks that finger
     ordinary = 0.185
     rigid_chance = 0.045
+    similarity_per_fixed = 1.0
     drift_spread = 0.021
     usual_shading = 0.5
     nearest_shading = 4.5

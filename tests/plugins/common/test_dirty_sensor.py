@@ -64,6 +64,37 @@ def test_shared_dirt_makes_no_match_and_lowers_quality(compared, trait, kind):
     assert after < before
 
 
+def displaced(trait, alter, take=0):
+    random = np.random.default_rng(abs(take))
+    return [template(trait, alter(saved(pixels), random).pixels) for pixels in pictures(trait, take)]
+
+
+def scores(trait, probe, references):
+    return samples.pipeline().scores(samples.components().extractor(trait), probe, references)
+
+
+@pytest.mark.parametrize(
+    "alter",
+    [
+        sensor_dirt.moved(sensor_dirt.dust, 1.3, reach=0.05),
+        sensor_dirt.moved(sensor_dirt.scratches, 1.3, reach=0.05, degrees=2),
+        sensor_dirt.recropped(sensor_dirt.blotchy_noise, 1),
+    ],
+    ids=["shifted dust", "turned scratches", "blotches cropped anywhere"],
+)
+@pytest.mark.parametrize("trait", TRAITS)
+def test_dirt_at_another_place_makes_no_match(trait, alter):
+    for probe, stranger in combinations(displaced(trait, alter), 2):
+        assert scores(trait, probe, [stranger])[0] < 3
+
+
+@pytest.mark.parametrize("trait", TRAITS)
+def test_the_owner_matches_through_mild_dirt_at_another_place(trait):
+    alter = sensor_dirt.moved(sensor_dirt.dust, 0.4, reach=0.05)
+    for first, last in zip(displaced(trait, alter), displaced(trait, alter, -1), strict=True):
+        assert scores(trait, last, [first])[0] > 4
+
+
 @pytest.mark.parametrize("trait", TRAITS)
 def test_the_owner_matches_through_mild_dirt(compared, trait):
     for first, last in zip(pictures(trait), pictures(trait, -1), strict=True):
@@ -80,13 +111,13 @@ def test_a_copy_matches_though_it_has_not_moved(compared, trait):
 
 @pytest.mark.parametrize("trait", TRAITS)
 def test_a_dirty_reference_of_the_first_layout_matches_no_stranger(trait):
-    def scores(probe, references):
-        stored = [replace(each, features=each.features[: FIRST_LAYOUT_BYTES[trait]]) for each in references]
-        return samples.pipeline().scores(samples.components().extractor(trait), probe, stored)
+    def stored(*references):
+        return [replace(each, features=each.features[: FIRST_LAYOUT_BYTES[trait]]) for each in references]
 
     probe, *strangers = (template(trait, sensor_dirt.pixel_noise(each, 1.5)) for each in pictures(trait))
-    assert scores(probe, strangers).max() < 3
-    assert scores(template(trait, pictures(trait, -1)[0]), [template(trait, pictures(trait)[0])])[0] > 4
+    assert scores(trait, probe, stored(*strangers)).max() < 3
+    first, last = (template(trait, pictures(trait, take)[0]) for take in (0, -1))
+    assert scores(trait, last, stored(first))[0] > 4
 
 
 @pytest.mark.parametrize("grey", [0, 255])

@@ -2,9 +2,11 @@ import cv2
 import numpy as np
 import pytest
 
+from benchmarks.conditions.sensor_dirt import glare
 from biomux_plugins.finger_vein import VeinExtractor
 from biomux_plugins.finger_vein.region import finger_outline
-from tests.plugins.common.line_traits import LineTraitChecks, bent, spread, warped
+from tests.plugins.common.line_traits import LineTraitChecks, bent, read, spread, warped
+from tests.shared import captures
 
 
 def rolled(grey, degrees):
@@ -43,6 +45,14 @@ class TestVein(LineTraitChecks):
     def test_roll(self, degrees):
         for grey in spread(self.folder, 4):
             assert self.score(grey, rolled(grey, degrees)) > 10
+
+    def test_a_real_roll_that_leaves_half_of_the_finger_in_view(self):
+        first, second = (read(captures(f"{self.folder}/085-R-middle/{take}.png")).grey for take in (4, 6))
+        assert self.score(first, second) > 4
+
+    def test_the_outline_of_a_lamp_is_no_likeness(self):
+        lit = [self.template(glare(grey, 2)) for grey in spread(self.folder, 30)]
+        assert max(self.scores(probe, lit[:at]).max() for at, probe in enumerate(lit) if at) < 3
 
     def test_an_upright_finger(self):
         for grey in spread(self.folder, 2):
