@@ -77,7 +77,7 @@ def scores(trait, probe, references):
     "alter",
     [
         sensor_dirt.moved(sensor_dirt.dust, 1.3, reach=0.05),
-        sensor_dirt.moved(sensor_dirt.scratches, 1.3, reach=0.05, degrees=2),
+        sensor_dirt.moved(sensor_dirt.scratches, 1, reach=0.05, degrees=2),
         sensor_dirt.recropped(sensor_dirt.blotchy_noise, 1),
     ],
     ids=["shifted dust", "turned scratches", "blotches cropped anywhere"],

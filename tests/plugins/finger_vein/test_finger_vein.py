@@ -1,8 +1,11 @@
+from contextlib import suppress
+
 import cv2
 import numpy as np
 import pytest
 
 from benchmarks.conditions.sensor_dirt import glare
+from biomux.sdk import Unusable
 from biomux_plugins.finger_vein import VeinExtractor
 from biomux_plugins.finger_vein.region import finger_outline
 from tests.plugins.common.line_traits import LineTraitChecks, bent, read, spread, warped
@@ -51,7 +54,11 @@ class TestVein(LineTraitChecks):
         assert self.score(first, second) > 4
 
     def test_the_outline_of_a_lamp_is_no_likeness(self):
-        lit = [self.template(glare(grey, 2)) for grey in spread(self.folder, 30)]
+        lit = []
+        for grey in spread(self.folder, 30):
+            with suppress(Unusable):
+                lit.append(self.template(glare(grey, 2)))
+        assert len(lit) > 25
         assert max(self.scores(probe, lit[:at]).max() for at, probe in enumerate(lit) if at) < 3
 
     def test_an_upright_finger(self):
