@@ -44,6 +44,8 @@ _COPY = 0.75  # a similarity that dirt alone doesn't reach
 _WORTH_FITTING = 0.01  # above `ordinary`: a rigid fit is slow, and lower similarities decide nothing
 _PLAIN_IN_PLACE = 0.1  # an agreement that long marks don't reach by sliding along themselves
 _CENTRED_DRIFT = 3.0
+# Of `dirt`, in a hand, whose outline counts as dirt, and against a finger that has no measure of its own.
+_TRUSTED_DIRT = 0.7
 _LEAST_FIXED = 0.08  # a fainter pattern may add more than it shows in place
 
 
@@ -159,8 +161,10 @@ class LineMatcher(Matcher):
     def _without_moved(self, pair: _Pair, reference: Array, evidence: float, fixed: float) -> float:
         """The similarity without a pattern that was cropped at another place."""
         dirt = float(np.mean([each.dirt for each in pair.views])) if pair.views else np.inf
+        placed = self.unrolled or bool(pair.placements)
+        overstated = placed and not (self.unrolled and len(pair.views) == 2)
         most = most_added(
-            pair.similarity - self.ordinary, dirt, placed=self.unrolled or bool(pair.placements)
+            pair.similarity - self.ordinary, dirt * (_TRUSTED_DIRT if overstated else 1), placed
         )
         if not most:
             return pair.similarity
