@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from benchmarks import degrading
+from benchmarks.conditions import voice_changers as changers
 from benchmarks.conditions import voice_channels as channels
 from benchmarks.conditions.condition import Alteration, Condition, half
 from biomux.evaluation.datasets import Item
@@ -15,6 +16,7 @@ Kind = Callable[[np.random.Generator, float], channels.Channel]
 
 STRENGTHS = {"mild": 0.2, "medium": 0.55, "severe": 0.9}
 GRADED = (channels.clipping, channels.overdrive, channels.reverberation, channels.muffling, channels.opus)
+GRADED += (changers.too_fast, changers.too_slow)
 HIGH_VOICE_HZ = 165
 SEED = 1000
 """Other channels than those that were fitted on."""
@@ -36,7 +38,7 @@ def conditions() -> list[Condition]:
             Condition(f"{corpus}, handset and mu-law", items, shared(channels.handset, 0.7, telephone=True)),
             Condition(f"{corpus}, under 2 s", items, _heard(degrading.shortened)),
         ]
-    for kind in (*channels.FITTED, *channels.UNFITTED):
+    for kind in (*channels.FITTED, *channels.UNFITTED, *changers.FITTED, *changers.UNFITTED):
         name = kind.__name__.replace("_", " ")
         found += [
             Condition(
@@ -49,7 +51,16 @@ def conditions() -> list[Condition]:
         ]
     return found + [
         Condition(f"speechocean, {kind.__name__}", learners, shared(kind, STRENGTHS["medium"]))
-        for kind in (*GRADED, channels.music, channels.resonances)
+        for kind in (
+            *GRADED,
+            channels.music,
+            channels.resonances,
+            channels.mp3,
+            changers.child,
+            changers.deep,
+            changers.helium,
+            changers.robot,
+        )
     ]
 
 

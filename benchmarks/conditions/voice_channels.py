@@ -24,13 +24,13 @@ Channel = Callable[[Array], Array]
 """From samples to samples, at 16 kHz."""
 
 
-def _between(mild: float, severe: float, strength: float) -> float:
+def between(mild: float, severe: float, strength: float) -> float:
     return mild + (severe - mild) * strength
 
 
 def _beside(sound: Array, strength: float) -> Channel:
     """The very same sound behind everyone, 20 to 0 dB below them."""
-    level = 10 ** (-_between(20, 0, strength) / 20) / sound.std()
+    level = 10 ** (-between(20, 0, strength) / 20) / sound.std()
     return lambda speech: speech + np.resize(sound, len(speech)) * speech.std() * level
 
 
@@ -87,15 +87,15 @@ def babble(random: Random, strength: float) -> Channel:
 
 def reverberation(random: Random, strength: float) -> Channel:
     """0.3 to 1.5 s to fall by 60 dB, from ever farther away."""
-    length = int(_between(0.3, 1.5, strength) * RATE)
+    length = int(between(0.3, 1.5, strength) * RATE)
     response = coloured(random, random.uniform(0, 0.5))[:length] * np.logspace(0, -3, length)
-    response *= _between(0.5, 3, strength) / np.linalg.norm(response)
+    response *= between(0.5, 3, strength) / np.linalg.norm(response)
     response[0] = 1
     return lambda speech: fftconvolve(speech, response)[: len(speech)]
 
 
 def echo(random: Random, strength: float) -> Channel:
-    delay, gain = int(RATE * 10 ** random.uniform(-2.5, -0.7)), _between(0.4, 1, strength)
+    delay, gain = int(RATE * 10 ** random.uniform(-2.5, -0.7)), between(0.4, 1, strength)
     return lambda speech: speech + gain * np.pad(speech, (delay, 0))[: len(speech)]
 
 
@@ -110,25 +110,25 @@ def thin_microphone(random: Random, strength: float) -> Channel:
 
 
 def handset(random: Random, strength: float) -> Channel:
-    edges = (_between(100, 400, strength), random.uniform(3200, 3700))
+    edges = (between(100, 400, strength), random.uniform(3200, 3700))
     band = butter(random.integers(2, 7), edges, "bandpass", fs=RATE, output="sos")
     return lambda speech: sosfilt(band, speech)
 
 
 def resonances(random: Random, strength: float) -> Channel:
-    gains_db = np.interp(np.linspace(0, 23, 257), range(24), random.normal(0, _between(5, 18, strength), 24))
+    gains_db = np.interp(np.linspace(0, 23, 257), range(24), random.normal(0, between(5, 18, strength), 24))
     response = np.fft.fftshift(np.fft.irfft(10 ** (gains_db / 20))) * np.hanning(512)
     return lambda speech: fftconvolve(speech, response, "same")
 
 
 def few_bits(_: Random, strength: float) -> Channel:
-    return lambda speech: np.round(speech / np.abs(speech).max() * 2 ** _between(6, 2, strength))
+    return lambda speech: np.round(speech / np.abs(speech).max() * 2 ** between(6, 2, strength))
 
 
 def noise_suppression(_: Random, strength: float) -> Channel:
     def gate(speech: Array) -> Array:
         spectra = stft(speech, nperseg=512)[2]
-        floor = np.quantile(np.abs(spectra), _between(0.4, 0.9, strength), axis=1, keepdims=True)
+        floor = np.quantile(np.abs(spectra), between(0.4, 0.9, strength), axis=1, keepdims=True)
         gated: Array = istft(spectra * (np.abs(spectra) > floor))[1][: len(speech)]
         return gated
 
@@ -136,26 +136,43 @@ def noise_suppression(_: Random, strength: float) -> Channel:
 
 
 def lost_packets(random: Random, strength: float) -> Channel:
-    arrived = np.repeat(random.random(500) > _between(0.05, 0.35, strength), RATE // 50)
+    arrived = np.repeat(random.random(500) > between(0.05, 0.35, strength), RATE // 50)
     return lambda speech: speech * np.resize(arrived, len(speech))
 
 
 def wrong_speed(random: Random, strength: float) -> Channel:
-    """A wrong sample rate. Voices that it raises stand in for children's."""
-    speed = _between(1.1, 1.4, strength) ** random.choice([-1, 1])
+    return at_speed(between(1.1, 1.4, strength) ** random.choice([-1, 1]))
+
+
+def at_speed(speed: float) -> Channel:
+    """A wrong sample rate."""
     return lambda speech: soxr.resample(speech, RATE * speed, RATE)
 
 
 def opus(_: Random, strength: float) -> Channel:
-    return _coded("ogg", "libopus", RATE, int(_between(12_000, 6000, strength)))
+    return _coded("ogg", "libopus", RATE, int(between(12_000, 6000, strength)))
 
 
 def mp3(_: Random, strength: float) -> Channel:
-    return _coded("mp3", "libmp3lame", RATE, 8000 * round(_between(3, 1, strength)))
+    return _coded("mp3", "libmp3lame", RATE, 8000 * round(between(3, 1, strength)))
 
 
 def aac(_: Random, strength: float) -> Channel:
-    return _coded("adts", "aac", RATE, int(_between(20_000, 8000, strength)))
+    return _coded("adts", "aac", RATE, int(between(20_000, 8000, strength)))
+
+
+def mp2(_: Random, strength: float) -> Channel:
+    return _coded("matroska", "mp2", RATE, 8000 * round(between(4, 2, strength)))
+
+
+def g723(_: Random, strength: float) -> Channel:
+    """A telephone's vocoder, passed once or twice."""
+    once = _coded("wav", "g723_1", 8000, 6300)
+    return once if strength < 0.7 else chained(once, once)
+
+
+def g726(_: Random, strength: float) -> Channel:
+    return _coded("wav", "g726", 8000, 8000 * round(between(4, 2, strength)))
 
 
 def _coded(container_format: str, codec: str, rate: int, bit_rate: int) -> Channel:
@@ -193,4 +210,4 @@ FITTED = (
     *(hiss, hum, music, machinery, clatter, babble, reverberation, muffling, thin_microphone, handset, mp3),
 )
 """The kinds that the shipped calibration has heard."""
-UNFITTED = (surroundings, echo, resonances, aac)
+UNFITTED = (surroundings, echo, resonances, aac, mp2, g723, g726)

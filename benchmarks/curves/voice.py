@@ -1,4 +1,4 @@
-"""The shipped voice calibration, cohort and speech check.
+"""The shipped voice calibration, cohort and linear checks.
 
 A cohort says little about a corpus that it does not hold. So the curves are fitted on speechocean's speakers,
 who share a language, an accent and a microphone, as they score with LibriSpeech's clusters alone.
@@ -32,34 +32,44 @@ VARIANTS: tuple[Callable[..., Any], ...] = (
     *(degrading.noisy, degrading.noisy, degrading.shortened, degrading.shortened),
 )
 LEVELS = np.array([0.01, 0.05, 0.15, 0.3, 0.6, 1, 1.5, 2, 2.5, 3, 3.5, 4, 5])
-WIDEBAND_MARGIN = 0.045
-"""At score 3. Clean strangers of a third corpus were this much more alike than speechocean's."""
+WIDEBAND_MARGIN, NARROWBAND_MARGIN = 0.045, 0.025
+"""At score 3. Clean strangers of a third corpus were more alike than speechocean's by the first.
+
+The second, for two telephone recordings, is an estimate from it. A pair of one of each has no margin.
+"""
 AS_PLAIN = ("noisy", "+noisy", "short", "+muffled")
 """These would be more lenient, but not with one background for everyone, or one pass phrase."""
 
 
 def refit(write: bool) -> dict[str, Any]:
-    clusters = list(voice_cohort.clusters())
-    centres = np.array([cluster.keys.mean(axis=0) for cluster in clusters], np.float16)
+    channels = list(voice_cohort.clusters())
+    clusters = [*channels, *voice_cohort.changed_clusters()]
+    cohort = _cohort(clusters)
     if write:
-        np.savez(FOLDER / "fitted.npz", centres=centres, speech_check=voice_cohort.speech_check(clusters))
+        np.savez(FOLDER / "fitted.npz", speech_check=voice_cohort.speech_check(channels), **cohort)
     extractor = VoiceExtractor(samples.components().models)
-    extractor.cohort, abroad = VoiceCohort(centres), copy(extractor)
-    abroad.cohort = VoiceCohort(centres[[cluster.corpus == "librispeech" for cluster in clusters]])
+    extractor.cohort, abroad = VoiceCohort(**cohort), copy(extractor)
+    abroad.cohort = VoiceCohort(**_cohort([each for each in clusters if each.corpus == "librispeech"]))
     curves = fitted_curves(_pairs(abroad, "speechocean", True), _pairs(extractor, "librispeech", True))
     if write:
         (FOLDER / "curves.json").write_text(curves_to_json(curves))
+    checks = {corpus: _pairs(extractor, corpus, False) for corpus in voice_cohort.CORPORA}
+    checks["speechocean, left out of the cohort,"] = _pairs(abroad, "speechocean", False)
     return {
-        f"{corpus} {condition or 'plain'}": _observed(curves[condition], pairs)
-        for corpus in voice_cohort.CORPORA
-        for condition, pairs in _pairs(extractor, corpus, False).items()
-        if condition in curves
+        f"{name} {condition or 'plain'}": _observed(curves[condition], pairs)
+        for name, by_condition in checks.items()
+        for condition, pairs in by_condition.items()
+        if condition in curves and sum(map(len, pairs.impostor))
     }
+
+
+def _cohort(clusters: list[voice_cohort.Cluster]) -> dict[str, Any]:
+    return {"centres": voice_cohort.centres(clusters), "change_check": voice_cohort.change_check(clusters)}
 
 
 def fitted_curves(strangers: dict[str, Pairs], owners: dict[str, Pairs]) -> dict[str, Curve]:
     shapes = {
-        condition: _shape(impostor, 0 if "narrowband" in condition else WIDEBAND_MARGIN)
+        condition: _shape(impostor, _margin(condition))
         for condition, pairs in strangers.items()
         if condition not in AS_PLAIN
         and "muffled" not in condition
@@ -74,6 +84,12 @@ def fitted_curves(strangers: dict[str, Pairs], owners: dict[str, Pairs]) -> dict
         )
         curves[condition] = replace(shape, name=f"{NAME}:{condition}".rstrip(":"), genuine=genuine)
     return curves
+
+
+def _margin(condition: str) -> float:
+    if condition == "narrowband":
+        return NARROWBAND_MARGIN
+    return 0 if "narrowband" in condition else WIDEBAND_MARGIN
 
 
 def _shape(impostor: Array, margin: float) -> Curve:

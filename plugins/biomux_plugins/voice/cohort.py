@@ -1,7 +1,8 @@
 """Compares two voices by what they don't share with a cohort.
 
 A microphone, a room, a codec or an accent moves everyone's embedding the same way. The mean embedding of
-a cluster of speakers who share one shows that way.
+a cluster of speakers who share one shows that way. A changed voice, such as one at a wrong speed, is also less
+its own: the network never heard the like, and tells such voices apart poorly.
 """
 
 from collections.abc import Sequence
@@ -13,20 +14,28 @@ from biomux_plugins.voice.pooling import pooled_length
 
 USUAL_VARIANCE = 0.003
 """A direction in which the clusters' centres vary this much counts half."""
-USUAL_CLUSTER_SHARE, NARROWBAND_CLUSTER_SHARE = 0.38, 0.48
+USUAL_CLUSTER_SHARE, NARROWBAND_CLUSTER_SHARE = 0.32, 0.43
 """Of an embedding, in the clusters' directions: as much as the curves allow for.
 
 Above it, strangers' similarity rises about as fast as the share.
 """
+USUAL_CHANGE_ODDS, CHANGE_COST = -2.0, 0.025
+"""The log odds of a changed voice that the curves allow for, and the similarity that each one more costs."""
 POOLING_POWER = 0.6
 """Averaging windows to a vector of length L raises strangers' highest cosines by about L to minus this."""
 
 
 class VoiceCohort:
-    def __init__(self, centres: Array) -> None:
+    def __init__(self, centres: Array, change_check: Array) -> None:
         centres = centres.astype(np.float64)
         variances, directions = np.linalg.eigh(centres.T @ centres / len(centres))
         self._damping = directions / np.sqrt(1 + variances / USUAL_VARIANCE)
+        self._change_check = change_check
+
+    def change_odds(self, keys: Array) -> Array:
+        """The log odds that a voice was changed in speed, pitch or timbre."""
+        odds: Array = keys @ self._change_check[:-1] + self._change_check[-1]
+        return odds
 
     def similarities(self, probe: Template, references: Sequence[Template]) -> Array:
         """Never above the keys' cosine, on which a gallery's own curves may have been fitted."""
@@ -42,5 +51,6 @@ class VoiceCohort:
             for t in templates
         ]
         distortion = np.maximum((1 - left**2) * lengths - usual, 0)
-        similarities: Array = pooled - np.minimum(distortion[1:], distortion[0])
+        change = CHANGE_COST * np.maximum(self.change_odds(keys * lengths[:, None]) - USUAL_CHANGE_ODDS, 0)
+        similarities: Array = pooled - sum(np.minimum(each[1:], each[0]) for each in (distortion, change))
         return similarities

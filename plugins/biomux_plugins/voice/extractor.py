@@ -20,12 +20,18 @@ NARROWBAND_DB, WIDEBAND_DB = -36.0, -27.0
 CLIPPED_SHARE, MAX_CLIPPED_SHARE = 0.02, 0.25
 MIN_SPEECH_ODDS = 0.5
 """Log odds. Clean and telephone speech is above 2, and nearly all other sound below -1."""
+CHANGED_ODDS = 3.0
+"""Log odds. Clean and telephone speech seldom reaches 2."""
 MIN_TURN_CONTRAST = 1.9
 """Nine changes of speaker in ten reach it. It spares most single speakers two more runs of the network."""
 SAME_SPEAKER_SIMILARITY = 0.25
 SPEAK_MORE = Hint("TOO_SHORT", "Keep speaking.")
 NOISY = Hint("NOISY", "Speak closer to the microphone, or somewhere quieter.")
 CLIPPED = Hint("CLIPPED", "The sound is clipping. Lower the microphone's gain, or speak from farther away.")
+
+CHANGED = Hint(
+    "CHANGED_VOICE", "The voice sounds changed. Check the sample rate, and turn off voice effects."
+)
 
 
 class VoiceExtractor(Extractor[Audio]):
@@ -42,7 +48,8 @@ class VoiceExtractor(Extractor[Audio]):
         folder = files(__package__)
         self.curves = curves_from_json((folder / "curves.json").read_text()) if self._measured else {}
         with (folder / "fitted.npz").open("rb") as file, np.load(file) as fitted:
-            self.cohort, self._speech_check = VoiceCohort(fitted["centres"]), fitted["speech_check"]
+            self.cohort = VoiceCohort(fitted["centres"], fitted["change_check"])
+            self._speech_check = fitted["speech_check"]
 
     def split(self, capture: Audio) -> Sequence[Audio]:
         if not self._measured:
@@ -76,7 +83,12 @@ class VoiceExtractor(Extractor[Audio]):
             raise Unusable(*SPEAK_MORE)
         if (clipped := _clipped_share(capture.samples)) > MAX_CLIPPED_SHARE:
             raise Unusable(*CLIPPED)
-        short, noisy = speech.seconds < SHORT_SECONDS, speech.above_noise_db < NOISY_DB
+        hints = {
+            SPEAK_MORE: speech.seconds < SHORT_SECONDS,
+            NOISY: speech.above_noise_db < NOISY_DB,
+            CLIPPED: clipped > CLIPPED_SHARE,
+            CHANGED: self._measured and self.cohort.change_odds(key) > CHANGED_ODDS,
+        }
         marks = [
             speech.seconds / FULL_SECONDS,
             speech.above_noise_db / CLEAR_DB,
@@ -87,7 +99,7 @@ class VoiceExtractor(Extractor[Audio]):
             key,
             float(np.minimum(marks, 1).prod()),
             condition=_condition(speech),
-            hints=(SPEAK_MORE,) * short + (NOISY,) * noisy + (CLIPPED,) * (clipped > CLIPPED_SHARE),
+            hints=tuple(hint for hint, due in hints.items() if due),
             measures={"speech_seconds": speech.seconds, "above_noise_db": speech.above_noise_db},
         )
 
