@@ -1,4 +1,4 @@
-"""What takes a voice away from ordinary speech: a wrong sample rate, a pitch shifter or a vocoder.
+"""What takes a voice away from ordinary speech: a wrong rate, a bad resampler, a pitch shifter or a vocoder.
 
 Each function draws one channel, as those of `voice_channels` do.
 """
@@ -50,7 +50,7 @@ def whisper(random: Random, strength: float) -> Channel:
 def backwards(_: Random, strength: float) -> Channel:
     """In pieces of 20 to 200 ms, as from a scrambler."""
     size = int(RATE * between(0.02, 0.2, strength))
-    return lambda speech: speech[: len(speech) // size * size].reshape(-1, size)[:, ::-1].ravel()
+    return lambda speech: _pieces(speech, size)[:, ::-1].ravel()
 
 
 def helium(_: Random, strength: float) -> Channel:
@@ -120,6 +120,45 @@ def aliasing(_: Random, strength: float) -> Channel:
     return lambda speech: np.repeat(speech[::held], held)
 
 
+def crude_upsampling(random: Random, strength: float) -> Channel:
+    """From 12 down to 5 kHz and back, by the nearest sample or by straight lines, which mirrors the spectrum."""
+    speed, nearest = RATE / between(12_000, 5000, strength), random.random() < 0.5
+
+    def resample(speech: Array) -> Array:
+        few, places = at_speed(speed)(speech), np.arange(len(speech)) / speed
+        back: Array = np.interp(places.round() if nearest else places, np.arange(len(few)), few)
+        return back
+
+    return resample
+
+
+def repeated_samples(_: Random, strength: float) -> Channel:
+    """A recording at 8 or 4 kHz whose samples were repeated to reach 16."""
+    times = 2 if strength < 0.7 else 4
+    return lambda speech: np.repeat(at_speed(times)(speech), times)
+
+
+def rectified(_: Random, strength: float) -> Channel:
+    """A biased amplifier turns the lower half of the wave over."""
+    return lambda speech: np.maximum(speech, speech * between(0.5, -0.5, strength))
+
+
+def stutter(_: Random, strength: float) -> Channel:
+    """Every other buffer of 5 to 30 ms repeats the one before."""
+    size = int(RATE * between(0.03, 0.005, strength))
+    return lambda speech: np.tile(_pieces(speech, size)[::2], 2).ravel()
+
+
+def dropped_samples(_: Random, strength: float) -> Channel:
+    """Up to a third of each 10 ms is lost."""
+    return lambda speech: _pieces(speech, 160)[:, int(53 * strength) :].ravel()
+
+
+def tremolo(_: Random, strength: float) -> Channel:
+    """As through a fan."""
+    return lambda speech: speech * (1 + strength * np.sin(2 * np.pi * 25 / RATE * np.arange(len(speech))))
+
+
 def robot(_: Random, strength: float) -> Channel:
     """Every frame loses its phase, which leaves a buzz at the frame rate."""
     alternating = (-1) ** np.arange(FRAME // 2 + 1)[:, None]
@@ -169,6 +208,10 @@ def _vocoder(carrier: Array, strength: float) -> Channel:
     return speak
 
 
+def _pieces(sound: Array, size: int) -> Array:
+    return sound[: len(sound) // size * size].reshape(-1, size)
+
+
 def _spectra(sound: Array) -> Array:
     spectra: Array = stft(sound, nperseg=FRAME, noverlap=OVERLAP)[2]
     return spectra
@@ -179,9 +222,12 @@ def _sound(spectra: Array) -> Array:
     return sound
 
 
-FITTED = (too_fast, too_slow, raised_pitch, lowered_pitch, shifted_frequencies, monotone, whisper, backwards)
+FITTED = (
+    *(too_fast, too_slow, raised_pitch, lowered_pitch, shifted_frequencies, monotone, whisper, backwards),
+    *(aliasing, crude_upsampling, chorus),
+)
 """The kinds that the shipped calibration has heard."""
 UNFITTED = (
-    *(helium, giant, child, deep, slow_tempo, fast_tempo),
-    *(ring_modulator, flutter, lost_phase, chorus, aliasing, robot),
+    *(helium, giant, child, deep, slow_tempo, fast_tempo, ring_modulator, flutter, lost_phase, robot),
+    *(repeated_samples, rectified, stutter, dropped_samples, tremolo),
 )

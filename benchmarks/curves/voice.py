@@ -32,10 +32,10 @@ VARIANTS: tuple[Callable[..., Any], ...] = (
     *(degrading.noisy, degrading.noisy, degrading.shortened, degrading.shortened),
 )
 LEVELS = np.array([0.01, 0.05, 0.15, 0.3, 0.6, 1, 1.5, 2, 2.5, 3, 3.5, 4, 5])
-WIDEBAND_MARGIN, NARROWBAND_MARGIN = 0.045, 0.025
-"""At score 3. Clean strangers of a third corpus were more alike than speechocean's by the first.
+WIDEBAND_MARGIN, NARROWBAND_MARGIN = 0.055, 0.025
+"""At score 3. Clean strangers of a third corpus were 0.045 more alike than speechocean's.
 
-The second, for two telephone recordings, is an estimate from it. A pair of one of each has no margin.
+The rest is for a corpus that sounds less changed than speechocean does. The telephone's margin is an estimate.
 """
 AS_PLAIN = ("noisy", "+noisy", "short", "+muffled")
 """These would be more lenient, but not with one background for everyone, or one pass phrase."""
@@ -69,7 +69,7 @@ def _cohort(clusters: list[voice_cohort.Cluster]) -> dict[str, Any]:
 
 def fitted_curves(strangers: dict[str, Pairs], owners: dict[str, Pairs]) -> dict[str, Curve]:
     shapes = {
-        condition: _shape(impostor, _margin(condition))
+        condition: _shape(impostor, NARROWBAND_MARGIN if "narrowband" in condition else WIDEBAND_MARGIN)
         for condition, pairs in strangers.items()
         if condition not in AS_PLAIN
         and "muffled" not in condition
@@ -84,12 +84,6 @@ def fitted_curves(strangers: dict[str, Pairs], owners: dict[str, Pairs]) -> dict
         )
         curves[condition] = replace(shape, name=f"{NAME}:{condition}".rstrip(":"), genuine=genuine)
     return curves
-
-
-def _margin(condition: str) -> float:
-    if condition == "narrowband":
-        return NARROWBAND_MARGIN
-    return 0 if "narrowband" in condition else WIDEBAND_MARGIN
 
 
 def _shape(impostor: Array, margin: float) -> Curve:
