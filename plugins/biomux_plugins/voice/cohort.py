@@ -14,7 +14,7 @@ from biomux_plugins.voice.pooling import pooled_length
 
 USUAL_VARIANCE = 0.003
 """A direction in which the clusters' centres vary this much counts half."""
-USUAL_CLUSTER_SHARE, NARROWBAND_CLUSTER_SHARE = 0.32, 0.43
+USUAL_CLUSTER_SHARE, NARROWBAND_CLUSTER_SHARE = 0.34, 0.43
 """Of an embedding, in the clusters' directions: as much as the curves allow for.
 
 Above it, strangers' similarity rises about as fast as the share.
