@@ -7,9 +7,12 @@ import onnx
 import pytest
 
 from benchmarks import samples
+from benchmarks.conditions import voice_changers as changers
 from benchmarks.conditions import voice_channels as channels
 from benchmarks.conditions import voice_sounds
-from benchmarks.conditions.condition import half
+from benchmarks.conditions.condition import Condition, half
+from benchmarks.conditions.pairs import measure_pairs
+from benchmarks.conditions.voice import shared as shared_channel
 from biomux.inference.graphs import load_graph
 from biomux.media.audio import decode_audio
 from biomux.sdk import Audio
@@ -42,6 +45,25 @@ def test_one_bad_channel_does_not_make_strangers_match(client, gallery, kind):
     found = [client.identify(capture, gallery=gallery, max_candidates=12) for capture in speakers]
     strangers = [each.score for decision in found for each in decision.candidates[1:]]
     assert len(strangers) > 80 and max(strangers) < 3
+
+
+@pytest.mark.parametrize(
+    "kind", [changers.too_slow, changers.raised_pitch, changers.child, changers.repeated_samples]
+)
+def test_one_change_of_voice_does_not_make_strangers_match_without_a_gallery(kind):
+    shared.captures("voice/librispeech")
+    speakers = [*{item.subject: item for item in half("voice", "librispeech")}.values()][:14]
+    condition = Condition("changed", speakers, shared_channel(kind, 0.75))
+    figures = measure_pairs(condition, condition.acquired())
+    assert figures["impostor_pairs"] > 60 and figures["verify"]["score_3"]["observed"] == 0
+
+
+def test_a_wrong_sample_rate_is_named(client):
+    decision = client.compare([voice(0)], [wav(said(0, 1), 11025)])
+    assert [[hint.reason_code for hint in each.hints] for each in decision.captures] == [
+        [],
+        ["CHANGED_VOICE"],
+    ]
 
 
 def test_clipping_is_named(client):
