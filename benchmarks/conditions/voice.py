@@ -15,8 +15,10 @@ from biomux.sdk import Audio
 Kind = Callable[[np.random.Generator, float], channels.Channel]
 
 STRENGTHS = {"mild": 0.2, "medium": 0.55, "severe": 0.9}
-GRADED = (channels.clipping, channels.overdrive, channels.reverberation, channels.muffling, channels.opus)
-GRADED += (changers.too_fast, changers.too_slow)
+GRADED = (
+    *(channels.clipping, channels.overdrive, channels.reverberation, channels.muffling, channels.opus),
+    *(changers.too_fast, changers.too_slow),
+)
 HIGH_VOICE_HZ = 165
 SEED = 1000
 """Other channels than those that were fitted on."""

@@ -59,7 +59,7 @@ def refit(write: bool) -> dict[str, Any]:
         f"{name} {condition or 'plain'}": _observed(curves[condition], pairs)
         for name, by_condition in checks.items()
         for condition, pairs in by_condition.items()
-        if condition in curves and sum(map(len, pairs.impostor))
+        if condition in curves and any(piece.size for piece in pairs.impostor)
     }
 
 
