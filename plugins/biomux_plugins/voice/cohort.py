@@ -37,6 +37,11 @@ class VoiceCohort:
         odds: Array = keys @ self._change_check[:-1] + self._change_check[-1]
         return odds
 
+    def change_costs(self, keys: Array) -> Array:
+        """A pair's similarity loses the lower of its two."""
+        costs: Array = CHANGE_COST * np.maximum(self.change_odds(keys) - USUAL_CHANGE_ODDS, 0)
+        return costs
+
     def similarities(self, probe: Template, references: Sequence[Template]) -> Array:
         """Never above the keys' cosine, on which a gallery's own curves may have been fitted."""
         templates = [probe, *references]
@@ -51,6 +56,6 @@ class VoiceCohort:
             for t in templates
         ]
         distortion = np.maximum((1 - left**2) * lengths - usual, 0)
-        change = CHANGE_COST * np.maximum(self.change_odds(keys * lengths[:, None]) - USUAL_CHANGE_ODDS, 0)
+        change = self.change_costs(keys * lengths[:, None])
         similarities: Array = pooled - sum(np.minimum(each[1:], each[0]) for each in (distortion, change))
         return similarities

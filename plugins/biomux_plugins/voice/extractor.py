@@ -25,6 +25,7 @@ CHANGED_ODDS = 3.0
 MIN_TURN_CONTRAST = 1.9
 """Nine changes of speaker in ten reach it. It spares most single speakers two more runs of the network."""
 SAME_SPEAKER_SIMILARITY = 0.25
+FADE_SECONDS = 0.01
 SPEAK_MORE = Hint("TOO_SHORT", "Keep speaking.")
 NOISY = Hint("NOISY", "Speak closer to the microphone, or somewhere quieter.")
 CLIPPED = Hint("CLIPPED", "The sound is clipping. Lower the microphone's gain, or speak from farther away.")
@@ -60,12 +61,16 @@ class VoiceExtractor(Extractor[Audio]):
             if not turn or turn.contrast < MIN_TURN_CONTRAST:
                 return [capture]
             start, stop = (frame * capture.rate // FRAMES_A_SECOND for frame in (turn.start, turn.stop))
-            before, during, after = np.split(capture.samples, [start, stop])
+            before, during, after = (
+                _faded(p, capture.rate) for p in np.split(capture.samples, [start, stop])
+            )
             parts = [Audio(during, capture.rate), Audio(np.append(before, after), capture.rate)]
             keys = [embedding(self._embedder, find_speech(filterbanks(part)).frames) for part in parts]
         except Unusable:
             return [capture]
-        if self.compare(Template(keys[0], 1), [Template(keys[1], 1)])[0] >= SAME_SPEAKER_SIMILARITY:
+        similarity = self.compare(Template(keys[0], 1), [Template(keys[1], 1)])[0]
+        # Caution about a changed voice is no sign of a second one.
+        if similarity + self.cohort.change_costs(np.array(keys)).min() >= SAME_SPEAKER_SIMILARITY:
             return [capture]
         return parts[::-1] if len(before) > len(after) else parts
 
@@ -110,6 +115,13 @@ class VoiceExtractor(Extractor[Audio]):
 
     def merge(self, templates: Sequence[Template], weights: Array) -> Template | None:
         return pooled(templates, weights) if self._measured else None
+
+
+def _faded(samples: Array, rate: int) -> Array:
+    """A bare cut clicks, and the click's treble makes a telephone pass for wideband."""
+    places = np.arange(len(samples), dtype=np.float32)
+    faded: Array = samples * np.minimum(np.minimum(places, places[::-1]) / (FADE_SECONDS * rate), 1)
+    return faded
 
 
 def _condition(speech: Speech) -> str:
