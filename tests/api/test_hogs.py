@@ -3,15 +3,17 @@
 import asyncio
 import threading
 import time
+from contextvars import copy_context
 
 import cv2
+import psutil
 import pytest
 
 from benchmarks.fleet import hogs
 from biomux.api.job_queue import JobQueue
 from biomux.api.memory_budget import MemoryBudget
-from biomux.current_job import need_memory
-from biomux.errors import Overloaded
+from biomux.current_job import JOB, RunningJob, need_memory
+from biomux.errors import Cancelled, Overloaded, Unusable
 from biomux.media.images import decode_image
 from biomux.serving.subprocess_server import running_server
 from biomux.telemetry.calls import CALL, CallRecord
@@ -64,6 +66,19 @@ def test_a_reduced_picture_keeps_its_scale(kind):
     image = decode_image(saved(cv2.resize(face_pixels(0), (1000, 400)), kind, dpi=(1000, 1000)), 1000, 16_000)
     assert image.pixels.shape[:2] == (80, 200)
     assert (image.dpi, image.file_dpi) == pytest.approx((200, 200), abs=0.1)
+
+
+def test_a_slow_decoder_runs_apart_and_is_stopped_when_its_caller_leaves():
+    pixels = cv2.resize(face_pixels(0), (900, 900))
+    file = saved(pixels, "JPEG2000")
+    assert (decode_image(file).pixels == pixels).all()
+    with pytest.raises(Unusable, match="damaged"):
+        decode_image(file[:300])
+    children, job = set(psutil.Process().children()), RunningJob(lambda *_: None)
+    threading.Timer(0.05, setattr, (job, "abandoned", True)).start()
+    with pytest.raises(Cancelled):
+        copy_context().run(lambda: (JOB.set(job), decode_image(file)))
+    assert set(psutil.Process().children()) <= children
 
 
 async def as_key(key, action, *arguments):

@@ -26,6 +26,10 @@ def test_an_option_that_takes_one_value_refuses_two(tmp_path, command):
     assert printed.status == 2 and "takes one value, but is given 2 times" in printed.err
 
 
+def test_restoring_a_file_that_is_no_export_makes_no_database(tmp_path):
+    assert error_of(tmp_path, "restore", __file__) == "BAD_EXPORT" and not list(tmp_path.iterdir())
+
+
 def test_the_cli_finds_the_server_that_still_runs(tmp_path):
     with running_server(tmp_path, plugins="fusion"):
         for end in (signal.SIGTERM, signal.SIGKILL):

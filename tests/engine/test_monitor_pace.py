@@ -30,6 +30,10 @@ def test_only_the_gallery_that_was_costly_rests(tmp_path, monkeypatch):
         imported = store.galleries.get("imported")
         number = store.subjects.get(imported, "a").number
         store.trials.replace(imported, "decision", [Trial(number, number, "t", 5, time.time())])
+        with store.database.writing() as connection:
+            connection.exec_driver_sql(
+                "INSERT INTO trials SELECT 9, gallery, 'd', subject, person, trait, 'x', time FROM trials"
+            )
         monitor.survey_galleries()
         monitor.measure_feedback()
     assert sorted(surveyed) == ["imported", "small", "small", "still"]

@@ -155,3 +155,28 @@ def test_old_deletions_are_pruned_and_an_index_from_their_time_is_read_anew(stor
     store.prune()
     assert not rows(store, deletions) + rows(store, past_marks)
     assert (found(store, 1), found(store, 2)) == ([], ["b"])
+
+
+@pytest.mark.parametrize("store", ["postgres"], indirect=True)
+def test_an_operators_views_and_grants_outlive_it_and_nothing_else_of_theirs_is_dropped(store):
+    def sql(statement):
+        with store.database.writing() as connection:
+            result = connection.execute(sa.text(statement))
+            return result.scalar() if result.returns_rows else None
+
+    for name in ("a1", "a2", "b"):
+        save(store, name, 1)
+    sql("CREATE VIEW report WITH (security_barrier) AS SELECT count(*) FROM subjects WHERE name LIKE 'a%'")
+    sql(
+        "GRANT SELECT ON subjects TO pg_monitor; CREATE MATERIALIZED VIEW kept AS SELECT number FROM subjects"
+    )
+    store.subjects.delete("g", "a1")
+    with pytest.raises(sa.exc.DBAPIError, match="materialized view kept"):
+        finish(store)
+    sql("DROP MATERIALIZED VIEW kept")
+    finish(store)
+    save(store, "a3", 1)
+    assert sql("SELECT * FROM report") == 2 and sql(
+        "SELECT has_table_privilege('pg_monitor', 'subjects', 'SELECT')"
+    )
+    assert sql("SELECT reloptions FROM pg_class WHERE relname = 'report'") == ["security_barrier=true"]

@@ -14,7 +14,7 @@ from biomux.storage.sql import table_rewrite
 from biomux.storage.sql.schema import sealing_key, subjects
 from biomux.storage.values import Policy
 from biomux_client import Client
-from tests.admin_cli import LIGHT, cli, new_key, tried
+from tests.admin_cli import LIGHT, cli, client_as, new_key, tried
 from tests.harness import drawn, refused, wait_for_metric
 from tests.storage.replica import found, replica, save
 
@@ -39,8 +39,10 @@ def test_the_others_are_served_until_check_removes_the_unreadable(tmp_path):
         "UPDATE galleries SET policy = '{' WHERE name = 'broken'",
         "UPDATE api_keys SET galleries = '[' WHERE name = 'door'",
     )
-    with running_server(tmp_path, **LIGHT) as server, server.client() as client:
+    with running_server(tmp_path, failed_searches_per_minute=1, **LIGHT) as server, server.client() as client:
         wait_for_metric(server, "biomux_unreadable_rows", lambda count: count == len(DAMAGE) + 1)
+        with client_as(server, "sensor") as guesser:
+            assert [tried(guesser.identify, drawn(9)) for _ in range(2)][1] == "TOO_MANY_FAILURES"
         searches = [tried(client.identify, drawn(person, 1)) for person in (0, 1, 9)]
         assert searches == ["MATCH whole", *["UNUSABLE TEMPLATE_UNREADABLE"] * 2]
         with refused("FAILED_PRECONDITION", "TEMPLATE_UNREADABLE") as caught:

@@ -146,7 +146,7 @@ class Guard:
             outcome = result.DESCRIPTOR.fields_by_name["outcome"].enum_type.values_by_number[result.outcome]
             for event in call.events(name := outcome.name.partition("OUTCOME_")[2], result.subject):
                 self._audit.note(event)
-            if call.rule.search and name in ("NO_MATCH", "SPOOF"):
+            if call.rule.search and name != "MATCH" and (name == "SPOOF" or result.HasField("score")):
                 call.quota.note_failed_search()
             call.decided, result.call_id = True, current_call().id
         redact(call.principal, reply)

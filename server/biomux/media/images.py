@@ -2,9 +2,7 @@
 
 import io
 import math
-import subprocess
-import sys
-from pathlib import Path
+import pickle
 
 import numpy as np
 import pi_heif
@@ -15,13 +13,13 @@ from PIL.TiffImagePlugin import IMAGELENGTH, IMAGEWIDTH, TiffImageFile
 
 from biomux.current_job import need_memory, stop_if_abandoned
 from biomux.errors import BiomuxError
+from biomux.media.child_process import output_of
 from biomux.media.reduction import at_most, divided, reduced, rescaled
 from biomux.media.wsq_decoder import register_wsq_opener
 from biomux.sdk import Array, Image, InvalidRequest, Unusable
 
-MAX_PIXELS = 120_000_000
+MAX_PIXELS, MAX_WHOLE_PIXELS = 120_000_000, 51_000_000
 MAX_SIDE = 65_535
-WSQ_SECONDS = 30
 MAX_LOST_SHARE = 1 / 8
 """Of a damaged picture's rows. Strangers who share a larger blank look alike."""
 
@@ -33,9 +31,10 @@ PIL.Image.MAX_IMAGE_PIXELS = None  # MAX_PIXELS applies instead, with a clear me
 PIL.ImageFile.LOAD_TRUNCATED_IMAGES = True  # MAX_LOST_SHARE applies instead
 # Named, because Pillow hands some other formats (EPS) to outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "TIFF", "BMP", "JPEG2000", "WSQ", "PPM", "GIF")
-_TOO_LARGE = f"The picture has more than {MAX_PIXELS // 10**6} megapixels, or a side over {MAX_SIDE:,}."
-_DECODING_BYTES_PER_PIXEL = 12
-"""Pillow keeps four, and some decoders hold two more copies."""
+_DECODED_WHOLE = {"JPEG2000": 500_000, "WEBP": 16_000_000, "HEIF": 16_000_000, "AVIF": 16_000_000}
+"""These decoders can't be interrupted, and some stop all other threads. Above so many pixels, they run apart."""
+_BYTES_PER_PIXEL, _WHOLE_BYTES_PER_PIXEL = 12, 24
+_TOO_LARGE = f"The picture has more than {{}} megapixels, the most for {{}}, or a side over {MAX_SIDE:,}."
 _UNWRITTEN = (113, 201)
 """What the left and right halves hold before decoding. Two values, since a real row can be flat."""
 _JPEG_FILL, _JPEG_END = 128, b"\xff\xd9"
@@ -49,18 +48,20 @@ class _File(io.BytesIO):
         return super().read(size)
 
 
-def decode_image(data: bytes, dpi: float | None = None, max_pixels: int = MAX_PIXELS) -> Image:
+def decode_image(
+    data: bytes, dpi: float | None = None, max_pixels: int = MAX_PIXELS, *, may_block: bool = False
+) -> Image:
     """A picture of more than `max_pixels` is reduced."""
     try:
         picture = PIL.Image.open(_File(data), formats=_FORMATS)
-        if (sent := picture.width * picture.height) > MAX_PIXELS or max(picture.size) > MAX_SIDE:
-            raise Unusable("TOO_LARGE", _TOO_LARGE)
-        reduction = max(math.sqrt(sent / max_pixels), 1)
-        if reduction > 1:
-            picture.draft(
-                None, divided(picture.size, reduction)
-            )  # JPEG can decode at a half, a quarter or an eighth
-        need_memory(_DECODING_BYTES_PER_PIXEL * picture.width * picture.height)
+        sent, whole = picture.width * picture.height, _DECODED_WHOLE.get(picture.format or "")
+        if sent > (most := MAX_WHOLE_PIXELS if whole else MAX_PIXELS) or max(picture.size) > MAX_SIDE:
+            raise Unusable("TOO_LARGE", _TOO_LARGE.format(most // 10**6, picture.format))
+        if (reduction := max(math.sqrt(sent / max_pixels), 1)) > 1:  # JPEG can decode at a half, or less
+            picture.draft(None, divided(picture.size, reduction))
+        need_memory((_WHOLE_BYTES_PER_PIXEL if whole else _BYTES_PER_PIXEL) * picture.width * picture.height)
+        if whole and sent > whole and not may_block:
+            return _decode_apart(data, dpi, max_pixels)
         if picture.format == "WSQ":
             return reduced(_decode_wsq(data, dpi), max_pixels)
         if _load(picture, data) > MAX_LOST_SHARE:
@@ -96,10 +97,15 @@ def _load(picture: PIL.ImageFile.ImageFile, data: bytes) -> float:
     return float(lost.mean())
 
 
+def _decode_apart(*arguments: object) -> Image:
+    result: Image | Unusable = pickle.loads(output_of("slow_decoder.py", pickle.dumps(arguments)))
+    if isinstance(result, Unusable):
+        raise result
+    return result
+
+
 def _decode_wsq(data: bytes, dpi: float | None) -> Image:
-    program = [sys.executable, "-P", str(Path(__file__).with_name("wsq_decoder.py"))]
-    decoded = subprocess.run(program, input=data, capture_output=True, check=True, timeout=WSQ_SECONDS)
-    header, _, pixels = decoded.stdout.partition(b"\n")
+    header, _, pixels = output_of("wsq_decoder.py", data).partition(b"\n")
     width, height, ppi = map(int, header.split())
     return Image(np.frombuffer(pixels, np.uint8).reshape(height, width), dpi, ppi if ppi > 0 else None)
 
@@ -124,6 +130,6 @@ def raw_image(data: bytes, width: int, height: int, layout: str, dpi: float | No
     if min(shape) <= 0 or len(data) != np.prod(shape, dtype=object):
         raise InvalidRequest("BAD_FRAME", f"{len(data)} bytes are not a {width}x{height} {layout} frame.")
     if width * height > MAX_PIXELS or max(shape) > MAX_SIDE:
-        raise InvalidRequest("BAD_FRAME", _TOO_LARGE)
+        raise InvalidRequest("BAD_FRAME", _TOO_LARGE.format(MAX_PIXELS // 10**6, "a frame"))
     pixels = np.frombuffer(data, np.uint8).reshape(shape)
     return Image(np.ascontiguousarray(pixels[..., ::-1]) if layout == "bgr" else pixels, dpi)

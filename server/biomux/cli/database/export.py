@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -83,8 +84,9 @@ def restore(run: Run, file: Path, key_file: Path | None, gallery: str | None) ->
             raise InvalidRequest("EXPORT_KEY_MISSING", f"There is no {path}. Name the key with --key-file.")
         return Vault(path, create=False)
 
-    with file.open("rb") as source, audited_store(run, create=True) as (store, note):
+    with file.open("rb") as source, ExitStack() as stack:
         found, members = export_file.read_export(source, open_vault)
+        store, note = stack.enter_context(audited_store(run, create=True))
         found = replace(found, name=gallery_id(gallery or found.name))
         if found.policy.bundle and _bundle_beside(file).is_dir():
             copy_bundle(_bundle_beside(file), run.settings.bundles)

@@ -27,6 +27,18 @@ _LINKS = [
     for link in table.foreign_keys
     if subjects in (table, link.column.table)
 ]
+_VIEWS_AND_GRANTS = """
+    SELECT DISTINCT concat(
+        'CREATE OR REPLACE VIEW ', v.oid::regclass, ' WITH (' || array_to_string(v.reloptions, ', ') || ')',
+        ' AS ', pg_get_viewdef(v.oid)
+    ) FROM pg_depend d JOIN pg_rewrite r ON r.oid = d.objid JOIN pg_class v ON v.oid = r.ev_class
+    WHERE d.classid = 'pg_rewrite'::regclass AND d.refobjid = 'subjects'::regclass AND v.relkind = 'v'
+    UNION ALL
+    SELECT concat(
+        'GRANT ', privilege_type, ' ON subjects TO ', coalesce(nullif(grantee, 0)::regrole::text, 'PUBLIC'),
+        CASE WHEN is_grantable THEN ' WITH GRANT OPTION' END
+    ) FROM pg_class, aclexplode(relacl) WHERE oid = 'subjects'::regclass
+"""
 
 log = logging.getLogger(__name__)
 
@@ -147,10 +159,14 @@ def _copy(connection: sa.Connection, uid: str, most: int | None) -> None:
 def _swap_on_postgres(connection: sa.Connection) -> None:
     """Everything gets its old name again, so that `pg_restore --clean` still finds it."""
     fresh_indexes = [str(index["name"]) for index in sa.inspect(connection).get_indexes(_FRESH)]
+    operators_own = connection.exec_driver_sql(_VIEWS_AND_GRANTS).scalars().all()
     for statement in (
+        *(f"ALTER TABLE {each.parent.table.name} DROP CONSTRAINT {_name_of(each)}" for each in _LINKS),
         f"SELECT setval('{_FRESH}_number_seq', nextval('subjects_number_seq'))",
-        "DROP TABLE subjects CASCADE",
+        f"ALTER TABLE subjects RENAME TO {_OLD}",
         f"ALTER TABLE {_FRESH} RENAME TO subjects",
+        *(each.replace("%", "%%") for each in operators_own),
+        f"DROP TABLE {_OLD}",
         f"ALTER SEQUENCE {_FRESH}_number_seq RENAME TO subjects_number_seq",
         f"ALTER TABLE subjects RENAME CONSTRAINT {_FRESH}_pkey TO subjects_pkey",
         *(f"ALTER INDEX {name} RENAME TO {name.rpartition('_')[0]}" for name in fresh_indexes),
@@ -163,6 +179,10 @@ def _swap_on_postgres(connection: sa.Connection) -> None:
     ):
         connection.exec_driver_sql(statement)
     connection.execute(erasures.delete().filter_by(covered=True))
+
+
+def _name_of(link: sa.ForeignKey) -> str:
+    return f"{link.parent.table.name}_{link.parent.name}_fkey"
 
 
 def _swap_on_sqlite(connection: sa.Connection) -> None:

@@ -13,6 +13,7 @@ from biomux.storage.values import DAY_SECONDS, Gallery
 
 KEPT_SECONDS = 30 * DAY_SECONDS
 MOST_READ = 200_000
+_MOST = 1e11
 
 
 class Trial(NamedTuple):
@@ -45,6 +46,7 @@ class Trials:
         query = (
             sa.select(*(trials.c[name] for name in Trial._fields))
             .where(trials.c.gallery == gallery.uid, trials.c.time >= time.time() - KEPT_SECONDS)
+            .where(trials.c.time < _MOST, trials.c.score.between(0, _MOST))  # a damaged row is no trial
             .order_by(trials.c.time.desc())
             .limit(MOST_READ)
         )
