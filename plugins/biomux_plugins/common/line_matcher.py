@@ -65,6 +65,10 @@ class _Pair(NamedTuple):
     repetition: float
 
     @property
+    def dirt(self) -> float:
+        return float(np.mean([each.dirt for each in self.views])) if self.views else np.inf
+
+    @property
     def placements(self) -> list[Array]:
         return [each.placement for each in self.views if len(each.placement)]
 
@@ -85,6 +89,8 @@ class LineMatcher(Matcher):
     """The agreement that clean strangers reach under their best rigid move."""
     similarity_per_fixed: ClassVar[float] = np.inf
     """The most similarity that agreement in place accounts for. Hiding takes more, since it takes skin too."""
+    unhidden_by_dirt: ClassVar[tuple[tuple[float, ...], tuple[float, ...]]] = ((0,), (0,))
+    """Values of `dirt`, and the similarity that a fixed pattern then still adds after it has been hidden."""
     drift_spread: ClassVar[float] = 0.026
     usual_shading: ClassVar[float] = 0.25
     """A correlation of `shading` that most strangers stay under on a clean sensor."""
@@ -153,15 +159,14 @@ class LineMatcher(Matcher):
         fixed = float(np.mean(reference * in_place))
         left = max(
             self._worth(evidence + drift),
-            self._rest(pair, reference, in_place),
+            self._rest(pair, reference, in_place) - np.interp(pair.dirt, *self.unhidden_by_dirt),
             pair.similarity - self.similarity_per_fixed * max(fixed, _LEAST_FIXED) - self._lamps(pair),
         )
         return min(pair.similarity, left), fixed * (drift < _CENTRED_DRIFT)
 
     def _without_moved(self, pair: _Pair, reference: Array, evidence: float, fixed: float) -> float:
         """The similarity without a pattern that was cropped at another place."""
-        dirt = float(np.mean([each.dirt for each in pair.views])) if pair.views else np.inf
-        placed = self.unrolled or bool(pair.placements)
+        dirt, placed = pair.dirt, self.unrolled or bool(pair.placements)
         overstated = placed and not (self.unrolled and len(pair.views) == 2)
         most = most_added(
             pair.similarity - self.ordinary, dirt * (_TRUSTED_DIRT if overstated else 1), placed

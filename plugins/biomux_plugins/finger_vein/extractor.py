@@ -62,6 +62,7 @@ class VeinExtractor(LineExtractor):
     ordinary = 0.185
     rigid_chance = 0.045
     similarity_per_fixed = 1.0
+    unhidden_by_dirt = ((4, 8, 12), (0, 0.035, 0.04))
     drift_spread = 0.021
     usual_shading = 0.5
     nearest_shading = 4.5

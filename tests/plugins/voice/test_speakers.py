@@ -45,7 +45,8 @@ def test_a_damaged_packet_is_skipped(client):
 
 def test_two_speakers_are_not_enrolled_as_one(client, gallery, call):
     brief = np.append(said(AGENT, 0)[:32000], said(CALLER, 0)[32000:])
-    for form in ([wav(call)], live(call), [wav(call.sum(axis=1))], [wav(brief)]):
+    after_a_greeting = np.append(said(AGENT, 0, 1, 2, 3), said(CALLER, 0)[8000:48000])
+    for form in ([wav(call)], live(call), [wav(call.sum(axis=1))], [wav(brief)], [wav(after_a_greeting)]):
         assert outcome(client.enroll("x", *form, gallery=gallery)) == "UNUSABLE SEVERAL_SPEAKERS"
 
 
