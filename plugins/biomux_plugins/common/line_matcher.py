@@ -157,10 +157,12 @@ class LineMatcher(Matcher):
         if evidence + drift >= CERTAIN:
             return pair.similarity, 0.0
         fixed = float(np.mean(reference * in_place))
-        left = max(
-            self._worth(evidence + drift),
-            self._rest(pair, reference, in_place) - np.interp(pair.dirt, *self.unhidden_by_dirt),
+        hidden = max(
+            self._rest(pair, reference, in_place),
             pair.similarity - self.similarity_per_fixed * max(fixed, _LEAST_FIXED) - self._lamps(pair),
+        )
+        left = max(
+            self._worth(evidence + drift), hidden - float(np.interp(pair.dirt, *self.unhidden_by_dirt))
         )
         return min(pair.similarity, left), fixed * (drift < _CENTRED_DRIFT)
 

@@ -10,7 +10,8 @@ from biomux.sdk import Extractor, Template
 STRAY_SHARE, STRAY_AMOUNT = 0.05, 0.4
 """Another voice is only left out if it is heard less than this beside the main one, or in all.
 
-A second of speech may be a cough, or the same speaker in another tone. Two may be the subject, after a recorded greeting.
+A second of speech may be a cough, or the same speaker in another tone.
+Two may be the subject, after a recorded greeting.
 """
 
 
