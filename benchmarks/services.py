@@ -22,6 +22,7 @@ from prometheus_client.samples import Sample
 from tritonclient.grpc import InferenceServerClient
 
 TOOLS = Path(__file__).resolve().parent.parent / ".tools"
+DEBIAN = TOOLS / "debian" / "usr"
 TRITON = TOOLS / "triton" / "server" / "bin" / "tritonserver"
 START_SECONDS = 120
 NODE_TIMEOUT_MS = 3000
@@ -54,7 +55,7 @@ class Service:
 
 
 def tool(name: str) -> str | None:
-    places = [TOOLS / "debian" / "usr" / "bin", TOOLS / "conda" / "bin", os.environ["PATH"]]
+    places = [DEBIAN / "bin", DEBIAN / "sbin", TOOLS / "conda" / "bin", os.environ["PATH"]]
     return shutil.which(name, path=os.pathsep.join(map(str, places)))
 
 
@@ -126,16 +127,21 @@ def redis_cluster(folder: Path, primaries: int = 3, copies: int = 1) -> Iterator
         create = [str(tool("redis-cli")), "--cluster", "create", *(node.address for node in nodes)]
         create += ["--cluster-replicas", str(copies), "--cluster-yes"]
         subprocess.run(create, stdout=subprocess.DEVNULL, check=True, timeout=START_SECONDS)
-        clients = [stack.enter_context(redis.Redis("127.0.0.1", node.port)) for node in nodes]
+        wait_for_cluster(nodes, primaries * copies)
+        yield nodes
 
-        def settled(client: redis.Redis) -> bool:
+
+def wait_for_cluster(nodes: Sequence[Service], copies: int) -> None:
+    """Until every node knows of so many copies in all, and each of them could take over."""
+
+    def settled(node: Service) -> bool:
+        with redis.Redis("127.0.0.1", node.port) as client:
             linked = client.info("replication").get("master_link_status", "up") == "up"
-            roles = [node["flags"] for node in client.cluster("NODES").values()]
-            known = sum("slave" in flags for flags in roles) == primaries * copies
+            roles = [each["flags"] for each in client.cluster("NODES").values()]
+            known = sum("slave" in flags and "fail" not in flags for flags in roles) == copies
             return linked and known and client.cluster("INFO")["cluster_state"] == "ok"
 
-        wait_until(lambda: all(map(settled, clients)), "the cluster to form")
-        yield nodes
+    wait_until(lambda: all(map(settled, nodes)), "the cluster to form")
 
 
 def wait_until(condition: Callable[[], object], what: str) -> None:
@@ -167,10 +173,7 @@ def postgres_server(folder: Path, port: int = 0) -> Iterator[Service]:
     PostgreSQL won't run as root, so root hands `folder` to the user nobody, who must be able to reach it.
     """
     port, data = port or free_port(), folder / "postgres"
-    user = []
-    if os.geteuid() == 0:
-        shutil.chown(folder, "nobody")
-        user = ["setpriv", "--reuid=nobody", "--regid=65534", "--clear-groups"]
+    user = _without_root(folder)
     if not data.exists():
         create = [*user, tool("initdb"), data, "--username=biomux", "--auth=trust", "--no-sync", "-EUTF8"]
         subprocess.run(list(map(str, create)), stdout=subprocess.DEVNULL, check=True)
@@ -191,6 +194,33 @@ def postgres_server(folder: Path, port: int = 0) -> Iterator[Service]:
     # On SIGTERM it would wait for its clients to leave.
     with running(arguments, port, log, lambda: not subprocess.call(ask), None, signal.SIGINT) as service:
         yield service
+
+
+@contextmanager
+def pgbouncer_server(folder: Path, postgres: Service, port: int = 0) -> Iterator[Service]:
+    """In transaction mode, with few sessions and in turns, so that a client's next transaction gets another."""
+    port, user = port or free_port(), _without_root(folder)
+    (folder / "users").write_text('"biomux" ""\n')
+    (folder / "pgbouncer.ini").write_text(
+        f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+        f"auth_type = trust\nauth_file = {folder / 'users'}\nadmin_users = biomux\n"
+        "pool_mode = transaction\ndefault_pool_size = 4\nserver_round_robin = 1\n"
+    )
+    arguments = [*user, tool("pgbouncer"), folder / "pgbouncer.ini"]
+    libraries = {"LD_LIBRARY_PATH": str(DEBIAN / "lib" / "x86_64-linux-gnu")}
+    ready = partial(is_listening, port)
+    # On SIGTERM a newer one would wait for its clients to leave.
+    with running(arguments, port, folder / "pgbouncer.log", ready, libraries, signal.SIGKILL) as service:
+        yield service
+
+
+def _without_root(folder: Path) -> list[str]:
+    """What to put before a command that won't run as root, and that may then write to `folder`."""
+    if os.geteuid():
+        return []
+    shutil.chown(folder, "nobody")
+    return ["setpriv", "--reuid=nobody", "--regid=65534", "--clear-groups"]
 
 
 def new_database(postgres: Service) -> str:

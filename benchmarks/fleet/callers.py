@@ -8,171 +8,239 @@ import random
 import threading
 import time
 import uuid
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
+from benchmarks.fleet.people import RATE, Person
+from benchmarks.fleet.tally import Rules, Tally, match
 from benchmarks.services import wait_until
-from biomux_client import CallError, Client, EnrollOutcome, Outcome
+from biomux_client import CallError, Client, EnrollOutcome
 from biomux_client.v1.captures_pb2 import Capture
 
 GALLERY = "faults"
-RATE = 1e-6
-"""Low enough that a false match can't be taken for a fault. Probes are the enrolled captures themselves."""
 PAUSE_SECONDS = 0.05
 MOST_SECONDS = 900
 OUTAGES = ("UNAVAILABLE", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED")
+NOT_FOUND = "SUBJECT_NOT_FOUND"
+_OUTAGE = object()
 
 
-@dataclass
-class Tally:
-    answered: list[None] = field(default_factory=list)
-    errors: list[str] = field(default_factory=list)
-    wrong: list[str] = field(default_factory=list)
-    lost: set[str] = field(default_factory=set)
+class Enrolled(NamedTuple):
+    name: str
+    """No id is used twice."""
+    templates: int = 1
 
-    @property
-    def calls(self) -> int:
-        return len(self.answered) + len(self.errors)
 
-    def figures(self) -> dict[str, Any]:
-        return {
-            "lost_enrollments": len(self.lost),
-            "wrong_answers": len(self.wrong),
-            "answered": len(self.answered),
-            "errors": dict(Counter(self.errors)),
-        } | ({"wrong": self.wrong} if self.wrong else {})
+Model = dict[int, Enrolled]
+"""By person."""
 
 
 class Caller:
-    def __init__(self, clients: Sequence[Client], people: Sequence[Capture], seed: int) -> None:
-        self.tally = Tally()
-        self.enrolled: dict[int, str] = {}
-        """The subject's id, by person. No id is used twice."""
-        self._deleted: dict[int, str] = {}
-        self._clients, self._people, self._draw = clients, people, random.Random(seed)
+    def __init__(self, clients: Sequence[Client], people: Sequence[Person], seed: int, rules: Rules) -> None:
+        self.people = people
+        self.enrolled: Model = {}
+        self.restoring: Model | None = None
+        """While a restore may or may not have taken effect, it writes nothing and accepts either model."""
+        self.turn = threading.RLock()
+        self._former: dict[int, str] = {}
+        self._clients, self._rules, self._draw = clients, rules, random.Random(seed)
+        self._prefix = f"{seed}-"
 
     def step(self) -> None:
-        person = self._draw.randrange(len(self._people))
-        if self._draw.random() < (0.25 if person in self.enrolled else 0.5):
-            self.toggle(person)
+        person, chance = self._draw.randrange(len(self.people)), self._draw.random()
+        held = self.enrolled.get(person)
+        if self.restoring is None:
+            if chance < (0.25 if held else 0.5):
+                self.toggle(person)
+            elif held and held.templates == 1 and chance < 0.45:
+                self.merge(person)
         self._draw.choice([self.search, self.search, self.verify])(self._draw.choice(self._clients), person)
 
-    def toggle(self, person: int) -> None:
+    def toggle(self, person: int, client: Client | None = None) -> None:
         """Enrolls someone who is absent, or deletes someone who is enrolled."""
-        options: dict[str, Any] = {"gallery": GALLERY, "request_id": uuid.uuid4().hex}
-        if name := self.enrolled.pop(person, None):
-            if self._insist(lambda client: client.delete_subject(name, **options)) == "SUBJECT_NOT_FOUND":
-                self.tally.lost.add(name)
-            self._deleted[person] = name
-            return
-        fresh = uuid.uuid4().hex
-        reply = self._insist(lambda client: client.enroll(fresh, self._people[person], **options))
-        if isinstance(reply, str) or reply.outcome != EnrollOutcome.ENROLL_OUTCOME_ENROLLED:
-            self.tally.wrong.append(f"enrolling {fresh}: {reply}")
-        else:
-            self.enrolled[person] = fresh
+        if held := self.enrolled.pop(person, None):
+            if refusal := self._write("delete_subject", held.name, client=client):
+                self._note_refusal(held.name, refusal)
+            self._former[person] = held.name
+        elif name := self._enroll(self.people[person].enrolled, client):
+            self.enrolled[person] = Enrolled(name)
+
+    def merge(self, person: int) -> None:
+        """Enrolls them again under a second id. Either id may be the one that stays."""
+        first, duplicate, _ = self.people[person]
+        if name := self._enroll(duplicate):
+            kept, gone = self._draw.sample([self.enrolled[person].name, name], 2)
+            if refusal := self._write("merge_subjects", kept, gone):
+                self._note_refusal(kept, refusal)
+            self.enrolled[person], self._former[person] = Enrolled(kept, 1 + (duplicate != first)), gone
+
+    def rewind(self) -> None:
+        """The restore has taken effect."""
+        assert self.restoring is not None
+        self._former |= {person: held.name for person, held in self.enrolled.items()}
+        self.enrolled, self.restoring = self.restoring, None
+
+    def ask(self, client: Client, person: int) -> Any:
+        """Unchecked, and however long an outage lasts."""
+        return self._insist(partial(self._identify, person), client)
 
     def search(self, client: Client, person: int) -> bool:
         """False in an outage."""
-        ask = partial(client.identify, self._people[person], gallery=GALLERY, false_positive_rate=RATE)
-        if (reply := self._try(ask)) is not _OUTAGE:
-            name = self.enrolled.get(person)
-            self._expect(reply, (Outcome.OUTCOME_MATCH, name) if name else (Outcome.OUTCOME_NO_MATCH, ""))
+        nobody = self._rules.nobody
+        if (reply := self._try(partial(self._identify, person), client)) is not _OUTAGE:
+            nobody |= self._rules.nobody  # they may have changed meanwhile
+            right = [{match(name)} if name else nobody for name in self._names(person)]
+            self._rules.tally.expect(reply, set().union(*right))
         return reply is not _OUTAGE
 
     def verify(self, client: Client, person: int) -> None:
-        if name := self.enrolled.get(person) or self._deleted.get(person):
-            reply = self._try(partial(client.verify, name, self._people[person], gallery=GALLERY))
-            if reply is not _OUTAGE:
-                self._expect(
-                    reply, (Outcome.OUTCOME_MATCH, name) if person in self.enrolled else "SUBJECT_NOT_FOUND"
+        """Under their id, or under one that they no longer have."""
+        names = self._names(person)
+        if claims := [name for name in (*names, self._former.get(person)) if name]:
+            claim, probe = self._draw.choice(claims), self.people[person].probe
+            if (reply := self._try(lambda c: c.verify(claim, probe, gallery=GALLERY), client)) is not _OUTAGE:
+                self._rules.tally.expect(
+                    reply, {match(name) if name == claim else NOT_FOUND for name in names}
                 )
 
-    def wait_for_service(self) -> None:
+    def wait_for_service(self, clients: Sequence[Client] = ()) -> None:
         """Until an enrollment and a deletion have gone through, and every replica has answered after each."""
         for _ in range(2):
-            self.toggle(0)
-            for client in self._clients:
+            self.toggle(0, self._draw.choice(clients) if clients else None)
+            for client in clients or self._clients:
                 wait_until(partial(self.search, client, 0), "a search to be answered")
 
     def audit(self) -> None:
         """Asks every replica about everyone."""
+        tally = self._rules.tally
         for client in self._clients:
-            listed = self._insist(lambda c: {each.id for each in c.list_subjects(gallery=GALLERY)}, client)
-            self.tally.lost |= set(self.enrolled.values()) - set(listed)
-            self.tally.wrong += [f"{name} is back" for name in self._deleted.values() if name in listed]
-            for person in range(len(self._people)):
+            reply = self._insist(lambda c: list(c.list_subjects(gallery=GALLERY)), client)
+            if isinstance(reply, str):
+                tally.wrong.append(f"{reply} for the list of subjects")
+                continue
+            listed, own = {each.id: len(each.templates) for each in reply}, dict(self.enrolled.values())
+            tally.lost |= {name for name, templates in own.items() if listed.get(name, 0) < templates}
+            tally.wrong += [f"{n} is back" for n in listed.keys() - own.keys() if n.startswith(self._prefix)]
+            for person in range(len(self.people)):
                 wait_until(partial(self.search, client, person), "a search to be answered")
 
-    def _expect(self, reply: Any, expected: object) -> None:
-        if (given := reply if isinstance(reply, str) else (reply.outcome, reply.subject)) != expected:
-            self.tally.wrong.append(f"{given} for {expected}")
+    def _names(self, person: int) -> list[str]:
+        """The id that they have in each model that may hold, or nothing."""
+        models = [self.enrolled] if self.restoring is None else [self.enrolled, self.restoring]
+        return [model[person].name if person in model else "" for model in models]
+
+    def _identify(self, person: int, client: Client) -> Any:
+        return client.identify(self.people[person].probe, gallery=GALLERY, false_positive_rate=RATE)
+
+    def _enroll(self, picture: Capture, client: Client | None = None) -> str | None:
+        name = self._prefix + uuid.uuid4().hex
+        if refusal := self._write("enroll", name, picture, client=client):
+            self._note_refusal(name, refusal)
+        return None if refusal else name
+
+    def _write(self, method: str, *arguments: object, client: Client | None = None) -> str:
+        """Why it was refused, or nothing."""
+        options = {"gallery": GALLERY, "request_id": uuid.uuid4().hex}
+        reply = self._insist(lambda c: getattr(c, method)(*arguments, **options), client)
+        self._rules.tally.writes.append(method)
+        if isinstance(reply, str):
+            return reply
+        refused = method == "enroll" and reply.outcome != EnrollOutcome.ENROLL_OUTCOME_ENROLLED
+        return str(reply) if refused else ""
+
+    def _note_refusal(self, name: str, refusal: str) -> None:
+        if refusal == NOT_FOUND:
+            self._rules.tally.lost.add(name)
+        else:
+            self._rules.tally.wrong.append(f"{refusal} for a write to {name}")
 
     def _insist(self, call: Callable[[Client], Any], client: Client | None = None) -> Any:
         replies = []
 
         def answered() -> bool:
-            replies.append(self._try(partial(call, client or self._draw.choice(self._clients))))
+            replies.append(self._try(call, client or self._draw.choice(self._clients)))
             return replies[-1] is not _OUTAGE
 
         wait_until(answered, "a call to be acknowledged")
         return replies[-1]
 
-    def _try(self, call: Callable[[], Any]) -> Any:
+    def _try(self, call: Callable[[Client], Any], client: Client) -> Any:
         """The reply, or the reason of an error that is no outage."""
+        start, refusals = time.perf_counter(), self._rules.refusals
         try:
-            reply = call()
+            reply = call(client)
         except CallError as error:
-            if error.code.name in OUTAGES:
-                self.tally.errors.append(error.reason)
+            if error.code.name in OUTAGES or error.reason in refusals:
+                self._rules.tally.errors.append((client.address, error.reason))
                 time.sleep(PAUSE_SECONDS)
                 return _OUTAGE
             reply = error.reason
-        self.tally.answered.append(None)
+        self._rules.tally.answered.append(time.perf_counter() - start)
         return reply
 
 
-_OUTAGE = object()
-
-
 class Load:
-    """The first caller stays out of the load, and tells when service is back."""
+    """The `watcher` stays out of the load, and tells when service is back. A lone picture is its own probe."""
 
-    def __init__(self, clients: Sequence[Client], people: Sequence[Capture], callers: int) -> None:
+    def __init__(self, clients: Sequence[Client], people: Sequence[Person | Capture], callers: int) -> None:
         clients[0].create_gallery(GALLERY, skip_liveness=True, skip_lockout=True)
-        shares = [people[:1], *(people[1 + at :: callers] for at in range(callers))]
-        self.callers = [Caller(clients, share, seed) for seed, share in enumerate(shares)]
-        self.tally = Tally()
-        for caller in self.callers:
-            caller.tally = self.tally
-        for caller, share in zip(self.callers, shares, strict=True):
-            for person in range(0, len(share), 2):
-                caller.toggle(person)
+        self.rules, self.callers, self._clients = Rules(), list[Caller](), clients
+        self._unpaused = threading.Event()
+        self._unpaused.set()
+        whole = [each if isinstance(each, Person) else Person(each, each, each) for each in people]
+        self.watcher = self.add_caller(whole[:1])
+        self.workers = [self.add_caller(whole[1 + at :: callers]) for at in range(callers)]
+
+    @property
+    def tally(self) -> Tally:
+        return self.rules.tally
+
+    def add_caller(self, people: Sequence[Person]) -> Caller:
+        """Enrolls every other one of its people. It is audited with the rest."""
+        self.callers.append(caller := Caller(self._clients, people, len(self.callers), self.rules))
+        for person in range(0, len(people), 2):
+            caller.toggle(person)
+        return caller
 
     @contextmanager
     def running(self, pause: float = 0) -> Iterator[Tally]:
-        """Starts a new tally, and ends with an audit."""
-        self.tally, over, deadline = Tally(), threading.Event(), time.monotonic() + MOST_SECONDS
-        for caller in self.callers:
-            caller.tally = self.tally
+        """Ends with an audit, after which a new tally starts."""
+        over, deadline = threading.Event(), time.monotonic() + MOST_SECONDS
 
         def work(caller: Caller) -> None:
             while not over.wait(pause) and time.monotonic() < deadline:
-                caller.step()
+                if self._unpaused.wait(PAUSE_SECONDS):
+                    with caller.turn:
+                        caller.step()
 
         with ThreadPoolExecutor(len(self.callers)) as pool:
-            runs = [pool.submit(work, caller) for caller in self.callers[1:]]
+            runs = [pool.submit(work, caller) for caller in self.workers]
             try:
                 yield self.tally
             finally:
                 over.set()
             for each in runs:
                 each.result()
+        self.audit()
+        self.rules.tally = Tally()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """No caller is in the middle of a step. One thread may nest it."""
+        with ExitStack() as stack:
+            if self._unpaused.is_set():
+                self._unpaused.clear()
+                stack.callback(self._unpaused.set)
+            for caller in self.workers:
+                stack.enter_context(caller.turn)
+            yield
+
+    def audit(self) -> None:
+        """Only while the load is paused or over."""
+        with ThreadPoolExecutor(len(self.callers)) as pool:
             list(pool.map(Caller.audit, self.callers))
 
     def let_pass(self, calls: int) -> None:
@@ -180,4 +248,4 @@ class Load:
         wait_until(lambda: self.tally.calls >= goal, "the load to go on")
 
     def wait_for_service(self) -> None:
-        self.callers[0].wait_for_service()
+        self.watcher.wait_for_service()

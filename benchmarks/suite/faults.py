@@ -1,6 +1,7 @@
 """Faults survived: two replicas on PostgreSQL, a six-node Redis Cluster and Triton, and the embedded server.
 
-Parts: outages, overload and memory, which is the default; or short, the outages as CI runs them.
+Parts: outages, overload and memory, which is the default; short, the outages as CI runs them; or single outages by
+name, such as restore or partition_redis.
 """
 
 from collections.abc import Callable
@@ -9,31 +10,30 @@ from typing import Any
 
 import click
 
-from benchmarks.fleet import pressure
-from benchmarks.fleet.outages import Length, embedded_faults, fleet_faults
+from benchmarks.fleet import outages, pressure
+from benchmarks.fleet.scene import Length
 
-
-def _outages(length: Length) -> dict[str, Any]:
-    faults = fleet_faults(length) | embedded_faults(length)
-    totals = {
-        name: sum(each[name] for each in faults.values()) for name in ("lost_enrollments", "wrong_answers")
-    }
-    return totals | {"faults": faults}
-
+WHOLE, SHORT = Length(people=31, calls=100), Length(people=10, calls=15)
+IN_CI = (
+    *("replica", "redis_slot_moved", "redis_seed", "redis_data", "postgresql", "triton", "pgbouncer"),
+    *("embedded_1", "embedded_restore_caught_up"),
+)
 
 PARTS: dict[str, Callable[[], dict[str, Any]]] = {
-    "outages": partial(_outages, Length(people=31, calls=100, kills=3)),
-    "short": partial(_outages, Length(people=10, calls=15, kills=1)),
+    "outages": partial(outages.run, WHOLE, outages.NAMES),
+    "short": partial(outages.run, SHORT, IN_CI),
     "overload": lambda: {"overload": pressure.overload()},
     "memory": lambda: {"memory": pressure.memory()},
 }
 
 
 def run(*parts: str) -> dict[str, Any]:
-    if unknown := set(parts) - PARTS.keys():
-        raise click.UsageError(f"There is no part {unknown.pop()!r}. There are: {', '.join(PARTS)}.")
-    return {
-        name: value
-        for part in parts or ("outages", "overload", "memory")
-        for name, value in PARTS[part]().items()
-    }
+    if unknown := set(parts) - {*PARTS, *outages.NAMES}:
+        known = ", ".join([*PARTS, *outages.NAMES])
+        raise click.UsageError(f"There is no part {unknown.pop()!r}. There are: {known}.")
+    single = set(parts) - PARTS.keys()
+    figures = outages.run(WHOLE, single) if single else {}
+    for part in parts or ("outages", "overload", "memory"):
+        if part not in single:
+            figures |= PARTS[part]()
+    return figures
