@@ -144,12 +144,12 @@ def wait_for_cluster(nodes: Sequence[Service], copies: int) -> None:
     wait_until(lambda: all(map(settled, nodes)), "the cluster to form")
 
 
-def wait_until(condition: Callable[[], object], what: str) -> None:
+def wait_until(condition: Callable[[], object], what: str, pause: float = 0.05) -> None:
     deadline = time.monotonic() + START_SECONDS
     while not condition():
         if time.monotonic() > deadline:
             raise RuntimeError(f"Gave up waiting for {what}.")
-        time.sleep(0.05)
+        time.sleep(pause)
 
 
 @contextmanager

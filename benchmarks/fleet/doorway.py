@@ -49,11 +49,11 @@ class Doorway:
 
     def _watch(self) -> None:
         """Opens the stream again when it breaks, as a sensor would."""
-        options = {"gallery": GALLERY, "false_positive_rate": RATE, "window_seconds": WINDOW_SECONDS}
+        options = {"continuous": True, "false_positive_rate": RATE, "window_seconds": WINDOW_SECONDS}
         while not self._over.wait(FRAME_SECONDS) and self.frames < MOST_FRAMES:
             reason = "ENDED"
             try:
-                for event in self._client.stream_identify(self._film(), continuous=True, **options):
+                for event in self._client.stream_identify(self._film(), gallery=GALLERY, **options):
                     if isinstance(event, Decision):
                         self._check(event)
             except CallError as error:

@@ -49,10 +49,10 @@ def rewrite(scene: Scene[Site]) -> Figures:
     scene.load.watcher.toggle(0)
     deleted, owed = time.time(), "SELECT 1 FROM erasures WHERE time <= :deleted"
     tally.require(site.sql(owed, deleted=deleted), "a rewrite is owed")
-    wait_until(lambda: time.sleep(_ASK_SECONDS) or not site.sql(owed, deleted=deleted), "the rewrite")
+    wait_until(lambda: not site.sql(owed, deleted=deleted), "the rewrite", _ASK_SECONDS)
     rewritten = time.time()
     # SQLite's journal is emptied by a job of its own.
-    wait_until(lambda: time.sleep(_ASK_SECONDS) or not _found(site, traces), "the bytes to leave the files")
+    wait_until(lambda: not _found(site, traces), "the bytes to leave the files", _ASK_SECONDS)
     gone = time.time()
     scene.let_pass()
     tally.require(len(tally.errors) == errors, "no call fails")

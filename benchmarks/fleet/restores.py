@@ -92,17 +92,19 @@ def by_recreating(scene: Scene[Site], file: Path, rewind: Callable[[], None]) ->
         wait_until(lambda: tally.calls >= calls or len(tally.errors) >= errors, "calls")  # noqa: B023
         (stage := file.with_suffix(".list")).write_text("\n".join(entries[start:end]))
         _restore(scene, ["--use-list", stage], file, 1)
+    orphans = site.sql("SELECT 1 FROM requests WHERE subject NOT IN (SELECT number FROM subjects)")
+    tally.require(not orphans, "no deletion gets in before the foreign keys that it needs")
 
 
 def by_cleaning(scene: Scene[Site], file: Path, rewind: Callable[[], None]) -> None:
-    """One `pg_restore --clean`, which reads the dump slowly."""
+    """One `pg_restore --clean`, which reads the dump slowly. A dump may hold a rewrite's table that has since gone."""
 
     def table() -> object:
         return scene.site.sql("SELECT CAST(to_regclass('galleries') AS oid)")[0][0]
 
     before = table()
     with ThreadPoolExecutor(1) as pool:
-        run = pool.submit(_restore, scene, ["--clean"], file, _PIECES)
+        run = pool.submit(_restore, scene, ["--clean", "--if-exists"], file, _PIECES)
         wait_until(lambda: run.done() or table() != before, "the tables to be dropped")
         rewind()
         run.result()

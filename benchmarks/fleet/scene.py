@@ -16,6 +16,7 @@ from benchmarks.fleet.tally import Tally
 from benchmarks.services import wait_until
 
 S = TypeVar("S", bound=Site, covariant=True)
+P = TypeVar("P", bound=Site)
 Figures = dict[str, Any]
 
 CALLERS = 3
@@ -74,7 +75,7 @@ class Scene(Generic[S]):
         self.tally.require(len(self.tally.stream_breaks) == before, "the streams stay open")
 
 
-def play(site: S, length: Length, faults: Mapping[str, Callable[[Scene[S]], Figures]]) -> dict[str, Figures]:
+def play(site: P, length: Length, faults: Mapping[str, Callable[[Scene[P]], Figures]]) -> dict[str, Figures]:
     scene, found = Scene(site, length), {}
     with ExitStack() as streams:
         for doorway in scene.doorways:
