@@ -12,7 +12,8 @@ from biomux.engine.requests import Capture
 from biomux.errors import InvalidRequest, Unusable
 from biomux.media.audio import decode_audio
 from biomux.media.channels import chosen
-from biomux.media.images import decode_image, reduced
+from biomux.media.images import decode_image
+from biomux.media.reduction import reduced
 from biomux.sdk import Audio, Extractor, Image, Slot, Template
 from biomux.telemetry.stages import timed
 
@@ -72,7 +73,8 @@ class Detector:
                 return _in_picture(slot, extractor, reduced(frame, extractor.max_pixels))
             return _in_file(slot, extractor, content, capture)
         except Unusable as refusal:
-            return Detections(slot, refusal=refusal)
+            # A copy, as the traceback would keep the whole capture in memory until the next collection.
+            return Detections(slot, refusal=Unusable(refusal.reason, refusal.message))
 
     def drafts(self, *, final: bool) -> list[Detections]:
         """The audio that no window has closed on yet."""
