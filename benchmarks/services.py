@@ -177,6 +177,9 @@ def postgres_server(folder: Path, port: int = 0) -> Iterator[Service]:
     if not data.exists():
         create = [*user, tool("initdb"), data, "--username=biomux", "--auth=trust", "--no-sync", "-EUTF8"]
         subprocess.run(list(map(str, create)), stdout=subprocess.DEVNULL, check=True)
+        (data / "pg_hba.conf").write_text(
+            "host all all 127.0.0.0/8 trust\n"
+        )  # replicas may have other addresses
     arguments = [*user, tool("postgres"), "-D", data, "-h", "127.0.0.1", "-p", port, "-k", ""]
     ask = [
         str(tool("pg_isready")),

@@ -1,7 +1,7 @@
 """Faults survived: two replicas on PostgreSQL, a six-node Redis Cluster and Triton, and the embedded server.
 
-Parts: outages, overload and memory, which is the default; short, the outages as CI runs them; or single outages by
-name, such as restore or partition_redis.
+Parts: outages, hogs, overload and memory, which is the default; short, the outages as CI runs them; or single
+outages by name, such as restore or partition_redis.
 """
 
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from benchmarks.fleet import outages, pressure
+from benchmarks.fleet import hogs, outages, pressure
 from benchmarks.fleet.scene import Length
 
 WHOLE, SHORT = Length(people=31, calls=100), Length(people=10, calls=15)
@@ -22,6 +22,7 @@ IN_CI = (
 PARTS: dict[str, Callable[[], dict[str, Any]]] = {
     "outages": partial(outages.run, WHOLE, outages.NAMES),
     "short": partial(outages.run, SHORT, IN_CI),
+    "hogs": lambda: {"hogs": hogs.run()},
     "overload": lambda: {"overload": pressure.overload()},
     "memory": lambda: {"memory": pressure.memory()},
 }
@@ -33,7 +34,7 @@ def run(*parts: str) -> dict[str, Any]:
         raise click.UsageError(f"There is no part {unknown.pop()!r}. There are: {known}.")
     single = set(parts) - PARTS.keys()
     figures = outages.run(WHOLE, single) if single else {}
-    for part in parts or ("outages", "overload", "memory"):
+    for part in parts or ("outages", "hogs", "overload", "memory"):
         if part not in single:
             figures |= PARTS[part]()
     return figures
