@@ -173,7 +173,7 @@ class Caller:
         try:
             reply = call(client)
         except CallError as error:
-            if error.code.name in OUTAGES or error.reason in refusals:
+            if error.code.name in OUTAGES or error.reason in refusals | self._rules.refusals:
                 self._rules.tally.errors.append((client.address, error.reason))
                 time.sleep(PAUSE_SECONDS)
                 return _OUTAGE
