@@ -1,10 +1,18 @@
-"""Keeps encrypted templates in Redis. SQL stays the truth, so a failure here costs only time."""
+"""Keeps encrypted templates in Redis. SQL stays the truth, so a failure here costs only time.
+
+Little of it, too. A cluster's client may try one silent node after another for half a minute, so each exchange runs
+on a thread that the caller can leave. After a failure no caller waits for Redis, until a probe has got through.
+"""
 
 import logging
 import struct
+import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import weakref
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from functools import partial
 from typing import Any
 
 from biomux.errors import Unavailable
@@ -15,6 +23,8 @@ from biomux.telemetry.metrics import CACHE_ERRORS, CACHE_READS
 
 TIMEOUT_SECONDS = 2.0
 PAUSE_SECONDS = 2.0
+"""Between two probes."""
+_MOST_OWED = 10_000
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +34,10 @@ class TemplateCache:
 
     def __init__(self, settings: Settings) -> None:
         self.link = RedisConnection(settings, TIMEOUT_SECONDS)
-        self._paused_until = 0.0
+        self._away = False
+        self._changing = threading.Lock()
+        self._owed: deque[Callable[[Any], object]] = deque(maxlen=_MOST_OWED)
+        """The erasures that Redis has missed."""
 
     def read(self, gallery: str, versions: Mapping[int, bytes]) -> dict[int, bytes]:
         replies = self._send(lambda pipe: [pipe.get(_key(gallery, number)) for number in versions])
@@ -47,40 +60,93 @@ class TemplateCache:
         )
 
     def erase(self, gallery: str, numbers: Sequence[int]) -> None:
-        self._send(lambda pipe: [pipe.delete(_key(gallery, number)) for number in numbers], urgent=True)
+        self._erase(lambda pipe: [pipe.delete(_key(gallery, number)) for number in numbers])
 
     def erase_gallery(self, gallery: str) -> None:
+        """Its caller waits for as long as the scan goes on, since a command may end right after it."""
+
         def queue(pipe: Any) -> None:
             with self.link.client() as client:
                 for key in client.scan_iter(_key(gallery, "*"), count=1000):
                     pipe.delete(key)
 
-        self._send(queue, urgent=True)
+        self._erase(queue, patience=None)
 
     def announce(self, gallery_name: str) -> None:
         """Tells the change feed. Any node of a cluster passes it on to all."""
-        if not self._paused:
-            with self._unless_away(), self.link.client() as client:
+
+        def publish() -> None:
+            with self.link.client() as client:
                 client.publish(CHANNEL, gallery_name)
 
-    @property
-    def _paused(self) -> bool:
-        return time.monotonic() < self._paused_until
+        self._exchange(publish, TIMEOUT_SECONDS)
 
-    def _send(self, queue: Callable[[Any], object], *, urgent: bool = False) -> list[Any]:
-        if urgent or not self._paused:
-            with self._unless_away():
-                return self.link.send(queue)
-        return []
+    def _send(self, queue: Callable[[Any], object]) -> list[Any]:
+        return self._exchange(partial(self.link.send, queue), TIMEOUT_SECONDS) or []
 
-    @contextmanager
-    def _unless_away(self) -> Iterator[None]:
+    def _erase(self, queue: Callable[[Any], object], patience: float | None = TIMEOUT_SECONDS) -> None:
+        if self._exchange(partial(self.link.send, queue), patience) is None:
+            self._go_without(queue)
+
+    def _exchange(self, work: Callable[[], Any], patience: float | None) -> Any:
+        """None if Redis is away."""
+        if self._away:
+            return None
         try:
-            yield
-        except Unavailable as error:
-            CACHE_ERRORS.inc()
-            log.warning("The cache failed, so SQL answers alone. %s", error)
-            self._paused_until = time.monotonic() + PAUSE_SECONDS
+            return _in_background(work).result(patience)
+        except (Unavailable, TimeoutError) as error:
+            _note_failure(error)
+            self._go_without()
+            return None
+
+    def _go_without(self, *owed: Callable[[Any], object]) -> None:
+        with self._changing:
+            self._owed += owed
+            if not self._away:
+                self._away = True
+                _in_background(partial(_await_return, weakref.WeakMethod(self._probe)))
+
+    def _probe(self) -> bool:
+        """True once Redis answers, and has caught up on the erasures."""
+        try:
+            self.link.send(lambda pipe: pipe.exists(CHANNEL))
+            while True:
+                with self._changing:
+                    if not self._owed:
+                        self._away = False
+                        return True
+                self.link.send(self._owed[0])
+                self._owed.popleft()
+        except Exception as error:  # whatever it is, the probes must go on
+            _note_failure(error)
+            return False
+
+
+def _await_return(probe: "weakref.WeakMethod[Callable[[], bool]]") -> None:
+    """For as long as the cache is in use."""
+    back = False
+    while not back:
+        time.sleep(PAUSE_SECONDS)
+        back = (probe() or (lambda: True))()
+
+
+def _note_failure(error: Exception) -> None:
+    CACHE_ERRORS.inc()
+    log.warning("The cache failed, so SQL answers alone. %s", str(error) or "Redis did not answer in time.")
+
+
+def _in_background(work: Callable[[], Any]) -> "Future[Any]":
+    """Not in a pool, whose threads would keep the process from ending."""
+    future: Future[Any] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="Redis cache", daemon=True).start()
+    return future
 
 
 def version(revision: int, enroll_time: float) -> bytes:
