@@ -65,14 +65,17 @@ def _partition(wires: Network, cut: Cut, scene: Scene[Fleet]) -> Figures:
             return len(tally.reasons(fleet.clients[cut.replica].address))
         return fleet.metric("biomux_cache_errors_total")[cut.replica]
 
-    before = failures()
+    scene.load.wait_for_service()
+    before, errors = failures(), len(tally.errors)
     with wires.cut(home, ports):
         start = time.monotonic()
         scene.load.watcher.wait_for_service([other])
         served = time.monotonic() - start
         tally.require(network.is_blackholed(home, ports[0]), "packets are dropped")
         time.sleep(max(0, start + LEAST_SECONDS - time.monotonic()))
-        wait_until(lambda: failures() >= before + CALLS_WHILE_DOWN, "calls to meet the partition")
+        least = CALLS_WHILE_DOWN if cut.fails_calls else 1
+        wait_until(lambda: failures() >= before + least, "calls to meet the partition")
+    tally.require(cut.fails_calls or len(tally.errors) == errors, "no call fails for want of the cache")
     end = time.monotonic()
     figures = scene.recover(end)
     scene.wait_for_streams()

@@ -1,7 +1,7 @@
 """Redis loses a node or its data, or moves a slot."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 from benchmarks import services
@@ -12,6 +12,9 @@ from benchmarks.services import Service
 from biomux.search.catch_up import shard_of
 from biomux.settings import Settings
 
+Batch = Callable[[list[Any]], list[Any]]
+"""Picks the keys to move next."""
+
 _MIGRATE_MS = 30_000
 
 
@@ -20,7 +23,7 @@ def seed_killed(scene: Scene[Fleet]) -> Figures:
     seed = scene.site.nodes[0]
     scene.tally.require(seed in scene.site.primaries(), "the seed node is a primary")
     if (source := _holder(scene.site, slot := _busy_slot(scene))) is not seed:
-        _move(scene, slot, source, seed, keys_at_once=10)
+        _move(scene, slot, source, seed, _together)
     return _fail_over(scene, seed)
 
 
@@ -38,17 +41,22 @@ def flushed(scene: Scene[Fleet]) -> Figures:
 
 
 def slot_moved(scene: Scene[Fleet]) -> Figures:
-    """Ten keys at a time, as redis-cli does it. No call may fail."""
+    """All of its few keys at once, as redis-cli does it. No call may fail."""
     scene.load.wait_for_service()
     before = len(scene.tally.errors)
-    figures = _move_elsewhere(scene, keys_at_once=10)
+    figures = _move_elsewhere(scene, _together)
     scene.tally.require(len(scene.tally.errors) == before, "no call fails")
     return figures
 
 
 def slot_split(scene: Scene[Fleet]) -> Figures:
-    """One key at a time. While a shard lies on two nodes, Redis runs no script on it."""
-    return _move_elsewhere(scene, keys_at_once=1)
+    """One key at a time: a shard's hash first, then its set first. Redis runs no script on a parted shard."""
+    _move_elsewhere(scene, lambda keys: [min(keys, key=len)])
+    return _move_elsewhere(scene, lambda keys: [max(keys, key=len)])
+
+
+def _together(keys: list[Any]) -> list[Any]:
+    return keys
 
 
 def _fail_over(scene: Scene[Fleet], node: Service) -> Figures:
@@ -81,22 +89,22 @@ def _holder(fleet: Fleet, slot: int) -> Service:
     return max(fleet.primaries(), key=lambda node: _cluster(node, "COUNTKEYSINSLOT", slot))
 
 
-def _move_elsewhere(scene: Scene[Fleet], keys_at_once: int) -> Figures:
+def _move_elsewhere(scene: Scene[Fleet], batch: Batch) -> Figures:
     source = _holder(scene.site, slot := _busy_slot(scene))
     target = next(node for node in scene.site.primaries() if node is not source)
-    moved = _move(scene, slot, source, target, keys_at_once)
+    moved = _move(scene, slot, source, target, batch)
     return scene.recover(time.monotonic()) | {"keys_moved": moved}
 
 
-def _move(scene: Scene[Fleet], slot: int, source: Service, target: Service, keys_at_once: int) -> int:
+def _move(scene: Scene[Fleet], slot: int, source: Service, target: Service, batch: Batch) -> int:
     """The load goes on after each step. A MIGRATE that fails, as with BUSYKEY, raises."""
     source_id, target_id = (_cluster(node, "MYID") for node in (source, target))
     _cluster(target, "SETSLOT", slot, "IMPORTING", source_id)
     _cluster(source, "SETSLOT", slot, "MIGRATING", target_id)
     scene.let_pass()
     moved: list[Any] = []
-    while keys := _cluster(source, "GETKEYSINSLOT", slot, keys_at_once):
-        redis_client(source).migrate("127.0.0.1", target.port, keys, 0, _MIGRATE_MS)
+    while keys := _cluster(source, "GETKEYSINSLOT", slot, 10):
+        redis_client(source).migrate("127.0.0.1", target.port, keys := batch(keys), 0, _MIGRATE_MS)
         moved += keys
         scene.let_pass()
     for node in dict.fromkeys([target, source, *scene.site.primaries()]):

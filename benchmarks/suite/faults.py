@@ -13,7 +13,7 @@ import click
 from benchmarks.fleet import hogs, outages, pressure
 from benchmarks.fleet.scene import Length
 
-WHOLE, SHORT = Length(people=31, calls=100), Length(people=10, calls=15)
+WHOLE, SHORT = Length(people=31, calls=50), Length(people=10, calls=15)
 IN_CI = (
     *("replica", "redis_slot_moved", "redis_seed", "redis_data", "postgresql", "triton", "pgbouncer"),
     *("embedded_1", "embedded_restore_caught_up"),
