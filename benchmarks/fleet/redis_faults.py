@@ -16,6 +16,8 @@ Batch = Callable[[list[Any]], list[Any]]
 """Picks the keys to move next."""
 
 _MIGRATE_MS = 30_000
+_CALLS_BETWEEN_KEYS = 12
+"""Few, as each search of a parted shard waits for seconds."""
 
 
 def seed_killed(scene: Scene[Fleet]) -> Figures:
@@ -106,7 +108,7 @@ def _move(scene: Scene[Fleet], slot: int, source: Service, target: Service, batc
     while keys := _cluster(source, "GETKEYSINSLOT", slot, 10):
         redis_client(source).migrate("127.0.0.1", target.port, keys := batch(keys), 0, _MIGRATE_MS)
         moved += keys
-        scene.let_pass()
+        scene.load.let_pass(_CALLS_BETWEEN_KEYS)
     for node in dict.fromkeys([target, source, *scene.site.primaries()]):
         _cluster(node, "SETSLOT", slot, "NODE", target_id)
     scene.tally.require(

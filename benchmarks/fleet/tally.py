@@ -21,6 +21,14 @@ def gist(reply: Decision | str) -> str:
     return f"{Outcome.Name(reply.outcome).removeprefix('OUTCOME_')} {detail}".strip()
 
 
+def _grounds(reply: Decision | str) -> str:
+    """Tells a subject whom the index has lost from one whom the matcher has missed."""
+    if isinstance(reply, str) or not reply.call_id:
+        return ""
+    best = " ".join(f"{each.subject}={each.score:.1f}" for each in reply.candidates[:2])
+    return f" (call {reply.call_id}, needed {reply.threshold:.1f}, best {best or 'none'}) {reply.reason_code}".rstrip()
+
+
 @dataclass
 class Tally:
     """It has lists, as threads append to them safely."""
@@ -46,7 +54,7 @@ class Tally:
 
     def expect(self, reply: Decision | str, allowed: set[str]) -> None:
         if gist(reply) not in allowed:
-            self.wrong.append(f"{gist(reply)} for {' or '.join(sorted(allowed))}")
+            self.wrong.append(f"{gist(reply)} for {' or '.join(sorted(allowed))}{_grounds(reply)}")
 
     def require(self, holds: object, claim: str) -> None:
         if not holds:
