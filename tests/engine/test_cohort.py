@@ -1,15 +1,20 @@
 """A gallery's own templates protect it, here for a plugin that has no defence of its own."""
 
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from biomux.engine.matching.cohort import COHORT_SIZE, GalleryCohort
+from biomux.engine.plugins.pipeline import TemplateSet
 from biomux.media.images import decode_image
 from biomux.serving.subprocess_server import running_server
+from biomux.storage.values import Policy
 from biomux_client import captures
 from tests.harness import biomux, outcome, people
 from tests.shared import ROOT
+from tests.storage.replica import replica, save
 
 TRAIT = "periocular"
 
@@ -114,3 +119,17 @@ def test_one_person_under_many_ids_still_matches(client, calibrated):
         )
         == "MATCH copy-3"
     )
+
+
+def test_a_neighbour_who_is_deleted_during_a_search_does_not_shrink_the_population(tmp_path, monkeypatch):
+    with replica(tmp_path) as store:
+        store.galleries.create("g", Policy())
+        for seed in range(40):
+            save(store, str(seed), seed)
+        gallery = store.galleries.get("g")
+        index, mate = store.indexes.current(gallery), store.subjects.get(gallery, "0")
+        monkeypatch.setattr(index, "subjects", lambda *asked, load=index.subjects: load(*asked)[:-1])
+        reference = TemplateSet(SimpleNamespace(space="t/1"), "", [mate.entries[0].template])
+        cohort = GalleryCohort(store.indexes, store.subjects)
+        others, population = cohort._neighbours(SimpleNamespace(gallery=gallery), reference, mate)
+    assert (len(others), population) == (COHORT_SIZE - 1, 39)

@@ -82,12 +82,11 @@ class GalleryCohort:
                 return [], 0
             numbers, _ = keys.nearest(reference.templates[0].key, reference.position, COHORT_SIZE + 1)
             found = index.subjects(gallery, numbers.tolist())
-            population = min(keys.size, gallery.subject_count) - 1
+            # If fewer are listed than were asked for, they are all who can be compared.
+            population = min(keys.size, gallery.subject_count) - 1 if len(numbers) > COHORT_SIZE else 0
         except Unavailable:  # a verification must outlast the search's outage
             found, population = self.record.random(gallery, COHORT_SIZE + 1, candidate.number), 0
-        others = [each for each in found if each.number != candidate.number]
-        # With fewer than were asked for, these are all who can be compared.
-        return others, population if len(found) > COHORT_SIZE else 0
+        return [each for each in found if each.number != candidate.number], population
 
 
 def _holds_copy(subject: Subject, of: TemplateSet) -> bool:
