@@ -20,7 +20,11 @@ _ANGLE_STEPS = {ISO: 256, ANSI: 180}
 # Magic, version, length, (product and) equipment, width, height, pixels a cm across and down, views.
 _HEADERS = {ISO: struct.Struct(">4s4sI2x4HBx"), ANSI: struct.Struct(">4s4sH6x4HBx")}
 _LONG_ANSI_HEADER = struct.Struct(">4s4s2xI6x4HBx")
-_VIEW = struct.Struct(">2xBB")  # after the finger's position and impression type: quality, minutiae
+_VIEW = struct.Struct(">BxBB")  # position, (impression type,) quality, minutiae
+_OWNER, _OWNER_OFFSET = 0x0103, 10
+"""CBEFF's code for a vendor that isn't registered. ANSI forbids 0."""
+_DIGITS = ("thumb", "index", "middle", "ring", "little")
+_POSITIONS = ("", *(f"{hand}-{digit}" for hand in ("right", "left") for digit in _DIGITS))
 _EXTENSION = struct.Struct(">H")
 _MINUTIA = np.dtype([("x", ">u2"), ("y", ">u2"), ("angle", "u1"), ("quality", "u1")])
 _PLACE_BITS = 14
@@ -39,7 +43,8 @@ def decode_record(data: bytes) -> Print:
         raise Unusable("UNDECODABLE", "The fingerprint record is damaged.") from error
 
 
-def encode_record(finger: Print, quality: float, record_format: str) -> bytes:
+def encode_record(finger: Print, quality: float, record_format: str, position: str = "") -> bytes:
+    """A position that isn't one finger's is written as unknown."""
     if record_format not in _HEADERS:
         raise InvalidRequest(
             "UNKNOWN_FORMAT", f"A fingerprint record is {ISO} or {ANSI}, not {record_format!r}."
@@ -51,9 +56,13 @@ def encode_record(finger: Print, quality: float, record_format: str) -> bytes:
     rows["x"], rows["y"] = x | kinds << _PLACE_BITS, y
     rows["angle"] = np.rint(-angles * steps / (2 * np.pi)) % steps
     rows["quality"] = np.rint(reliabilities * 100).clip(1, 100)
-    view = _VIEW.pack(round(quality * 100), len(rows)) + rows.tobytes() + _EXTENSION.pack(0)
+    code = _POSITIONS.index(position) if position in _POSITIONS else 0
+    view = _VIEW.pack(code, round(quality * 100), len(rows)) + rows.tobytes() + _EXTENSION.pack(0)
     size = _pixel_numbers(np.array(finger.extent))
-    return header.pack(MAGIC, _VERSION, header.size + len(view), *size, _PIXELS_A_CM, _PIXELS_A_CM, 1) + view
+    start = bytearray(header.pack(MAGIC, _VERSION, header.size + len(view), *size, _PIXELS_A_CM, _PIXELS_A_CM, 1))
+    if record_format == ANSI:
+        struct.pack_into(">H", start, _OWNER_OFFSET, _OWNER)
+    return bytes(start) + view
 
 
 def _decode(data: bytes) -> Print:
@@ -95,7 +104,7 @@ def _dialect(data: bytes) -> tuple[str, struct.Struct]:
 def _views(body: bytes, count: int) -> list[Array]:
     views, offset = [], 0
     for _ in range(count):
-        _, minutiae = _VIEW.unpack_from(body, offset)
+        *_, minutiae = _VIEW.unpack_from(body, offset)
         views.append(np.frombuffer(body, _MINUTIA, minutiae, offset + _VIEW.size))
         offset += _VIEW.size + views[-1].nbytes
         offset += _EXTENSION.size + _EXTENSION.unpack_from(body, offset)[0]

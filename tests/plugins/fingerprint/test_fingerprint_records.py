@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from biomux.media.images import decode_image
+from biomux.media.records import read_record
 from biomux.sdk import InvalidRequest, Unusable
 from biomux_plugins.fingerprint import FingerprintExtractor
+from biomux_plugins.fingerprint.records import decode_record, encode_record
 from tests.shared import captures
 
 extractor = FingerprintExtractor(None)
@@ -67,6 +69,18 @@ def test_a_record_matches_a_picture(record_format, dpi):
     assert min(score(record, second), score(second, record)) > 6
     assert score(record, stranger) < 3
     assert record.key @ first.key > 0.95
+
+
+@FORMATS
+@pytest.mark.parametrize(("position", "code"), [("", 0), ("right-thumb", 1), ("left-little", 10)])
+def test_a_written_record_carries_its_position(record_format, position, code):
+    record = encode_record(decode_record(sample("fmr.iso2005")), 0.5, record_format, position)
+    assert record[HEADER_BYTES[record_format]] == code
+    assert [view.position for view in read_record(record).views] == [position]
+
+
+def test_a_written_ansi_record_has_a_valid_owner():
+    assert made_up("ansi-378")[10:14] == bytes.fromhex("0103 0000")
 
 
 def test_a_records_resolution_is_heeded():
