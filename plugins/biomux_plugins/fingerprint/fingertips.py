@@ -16,7 +16,7 @@ UP = -1j
 _PIXELS_A_CELL = 5
 _FAINTEST, _LEAST_DEPTH = 0.16, 8.0
 """Of a ridge: as a share of the picture's deep ones, and in grey levels."""
-_LEAST_COVER = 0.6
+_LEAST_COVER = 0.7
 _LARGEST_BLOT, _LARGEST_PALE_HOLE = 80.0, 6.0
 _LEAST_RADIUS = 3.0
 """Of a disc inside a finger. Writing and ruled lines are thinner."""
@@ -29,6 +29,9 @@ _LEAST_COHERENCE, _CLEAR_COHERENCE, _FAINT = 0.25, 0.42, 0.4
 _LEAST_WIDTH_AT_EDGE = 9.0
 _IN_LINE, _SPLAY = 7.0, 0.12
 """How far to the side a finger's next joint may lie: a distance, and a share of how far below it is."""
+_CORRECTIONS = np.radians(np.arange(-88, 92, 4))
+_WORTHWHILE = 0.92
+"""A correction must narrow the fingers to this share."""
 _TIP_LENGTH = 28.0
 
 
@@ -82,18 +85,32 @@ def skin_patches(grey: Array, pixels_a_mm: float) -> list[Patch]:
         if patch.area >= _LEAST_AREA and patch.coherence > _LEAST_COHERENCE and not sliver:
             found.append((patch, np.sqrt(np.median(np.abs(patch.flow) * power[rows, columns]))))
     strongest = max((strength for _, strength in found), default=0)
-    return [patch for patch, strength in found if patch.coherence > _CLEAR_COHERENCE or strength > _FAINT * strongest]
+    return [
+        patch
+        for patch, strength in found
+        if patch.coherence > _CLEAR_COHERENCE or strength > _FAINT * strongest
+    ]
 
 
 def finger_direction(patches: list[Patch]) -> complex:
-    """The patches' common long axis, by its end that is nearer the picture's top."""
+    """The fingers' long axis, by its end that is nearer the picture's top."""
     doubled = sum(np.sum((each.places - each.centre) ** 2) / each.area for each in patches)
-    axis = complex(np.exp(0.5j * np.angle(doubled)))
+    rough = complex(np.exp(0.5j * np.angle(doubled)))
+    # Round joints have no long axis, but those of one finger lie in line.
+    readings = {axis: _fingers(patches, axis) for axis in rough * np.exp(1j * _CORRECTIONS)}
+    widths = {axis: _total_width(fingers, axis) for axis, fingers in readings.items() if len(fingers) == 4}
+    widths[rough] = _WORTHWHILE * _total_width(_fingers(patches, rough), rough)
+    axis = complex(min(widths, key=widths.__getitem__))
     return axis if axis.imag < 0 else -axis
 
 
 def fingertips(patches: list[Patch], up: complex) -> list[Patch]:
     """From left to right, the last joint of each finger."""
+    return sorted((_tip(each, up) for each in _fingers(patches, up)), key=lambda tip: (tip.centre / up).imag)
+
+
+def _fingers(patches: list[Patch], up: complex) -> list[list[Patch]]:
+    """Each finger's patches, from its tip down."""
     fingers: list[list[Patch]] = []
     for patch in sorted(patches, key=lambda each: -(each.centre / up).real):
         offsets = [(finger[-1].centre - patch.centre) / up for finger in fingers]
@@ -102,16 +119,26 @@ def fingertips(patches: list[Patch], up: complex) -> list[Patch]:
             fingers[np.argmin(strays)].append(patch)
         else:
             fingers.append([patch])
-    return sorted((_tip(finger, up) for finger in fingers), key=lambda tip: (tip.centre / up).imag)
+    return fingers
+
+
+def _total_width(fingers: list[list[Patch]], up: complex) -> float:
+    return sum(_joined(each).width(up) for each in fingers)
+
+
+def _joined(parts: list[Patch]) -> Patch:
+    return Patch(
+        np.concatenate([each.places for each in parts]), np.concatenate([each.flow for each in parts])
+    )
 
 
 def _tip(joints: list[Patch], up: complex) -> Patch:
     """The first patch, and those after it that mostly lie within a fingertip's length."""
     lowest = joints[0].height(up) - _TIP_LENGTH
     parts = [joints[0], *(each for each in joints[1:] if (each.centre / up).real > lowest + _TIP_LENGTH / 4)]
-    places, flow = np.concatenate([each.places for each in parts]), np.concatenate([each.flow for each in parts])
-    kept = (places / up).real > lowest
-    return Patch(places[kept], flow[kept])
+    tip = _joined(parts)
+    kept = (tip.places / up).real > lowest
+    return Patch(tip.places[kept], tip.flow[kept])
 
 
 def _is_sliver(cells: Array, side: int) -> bool:
@@ -146,7 +173,7 @@ def _parted(skin: Array) -> Array:
     for level in np.arange(inset.max(), -_WAIST_REACH, -0.5):
         grown = cv2.dilate(labels, _disc(1))
         labels = np.where((labels == 0) & (inset > max(level, 0)), grown, labels)
-    parted = labels.astype(int)
+    parted: Array = labels.astype(int)
     for number, box in enumerate(ndimage.find_objects(parted), 1):
         patch = parted[box] == number
         disc = _disc(int(_THINNEST_LOBE * inset[box][patch].max()))

@@ -59,7 +59,9 @@ def encode_record(finger: Print, quality: float, record_format: str, position: s
     code = _POSITIONS.index(position) if position in _POSITIONS else 0
     view = _VIEW.pack(code, round(quality * 100), len(rows)) + rows.tobytes() + _EXTENSION.pack(0)
     size = _pixel_numbers(np.array(finger.extent))
-    start = bytearray(header.pack(MAGIC, _VERSION, header.size + len(view), *size, _PIXELS_A_CM, _PIXELS_A_CM, 1))
+    start = bytearray(
+        header.pack(MAGIC, _VERSION, header.size + len(view), *size, _PIXELS_A_CM, _PIXELS_A_CM, 1)
+    )
     if record_format == ANSI:
         struct.pack_into(">H", start, _OWNER_OFFSET, _OWNER)
     return bytes(start) + view

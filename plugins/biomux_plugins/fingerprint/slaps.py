@@ -31,10 +31,11 @@ _LONGEST_PICTURE = 300.0
 _LEAST_FINGER_AREA, _LEAST_SPACING = 100.0, 14.0
 _LEAST_SHARE = 0.35
 """Of the largest patch's area, for another to count as a finger."""
-_WIDEST_ROLLED = 36.0
+_WIDEST, _MOST_WIDENING = 36.0, 1.5
+"""Of a fingertip, and as a multiple of the hand's median. A wider one is two."""
 _MOST_TILT, _UPRIGHT_ENOUGH = np.radians(55), np.radians(15)
 _CLEAR_ARCH, _LEAST_ARCH = 6.0, -4.0
-_SURE_HAND, _LIKELY_HAND = 10.0, 6.0
+_SURE_HAND, _LIKELY_HAND = 8.0, 6.0
 _MARGIN = 1.5
 
 
@@ -126,19 +127,24 @@ def _evident_slap(tips: list[Patch], up: complex, position: str) -> str:
 
 
 def _require_fingers(tips: list[Patch], up: complex, slap: str, expected: int) -> None:
-    if len(tips) != expected or any(tip.width(up) > _WIDEST_ROLLED for tip in tips):
+    if len(tips) != expected:
         raise Unusable(
             "SLAP_FINGERS",
             f"The picture shows {len(tips)} separate finger{'s' * (len(tips) != 1)}, where {slap} needs {expected}. "
             "Press them all flat and a little apart, or send each finger alone.",
         )
+    widths = [tip.width(up) for tip in tips]
+    if max(widths) > min(_WIDEST, _MOST_WIDENING * float(np.median(widths))):
+        raise Unusable("SLAP_FINGERS", "The fingers run into one another. Hold them a little apart.")
     whole_hand = len(tips) == len(FINGERS[RIGHT])
     if whole_hand:
         upright = _arch(tips, up) > (_LEAST_ARCH if _tilt(up) < _MOST_TILT else _CLEAR_ARCH)
     else:
         upright = _tilt(up) < _MOST_TILT
     if not upright:
-        raise Unusable("SLAP_FINGERS", "The fingers can't be told apart. Place them with their tips at the top.")
+        raise Unusable(
+            "SLAP_FINGERS", "The fingers can't be told apart. Place them with their tips at the top."
+        )
     if whole_hand and _rightness(tips, up) * (1 if slap == RIGHT else -1) < -_LIKELY_HAND:
         asked, shown = ("right", "left") if slap == RIGHT else ("left", "right")
         raise Unusable("WRONG_HAND", f"The picture has the shape of a {shown} hand. Place the {asked} hand.")
@@ -149,7 +155,9 @@ def _cut_out(image: Image, tip: Patch, up: complex, pixels_a_mm: float) -> Image
     turn = up / UP if _tilt(up) > _UPRIGHT_ENOUGH else 1 + 0j  # turning blurs a little
     places, margin = tip.places * pixels_a_mm / turn, _MARGIN * pixels_a_mm
     corner = complex(round(places.real.min() - 2 * margin), round(places.imag.min() - 2 * margin))
-    outline = cv2.convexHull(np.column_stack([(places - corner).real, (places - corner).imag]).astype(np.int32))
+    outline = cv2.convexHull(
+        np.column_stack([(places - corner).real, (places - corner).imag]).astype(np.int32)
+    )
     width, height = (int(side + 2 * margin) for side in outline.max(axis=(0, 1)))
     start = corner * turn
     to_slap = np.array([[turn.real, -turn.imag, start.real], [turn.imag, turn.real, start.imag]])

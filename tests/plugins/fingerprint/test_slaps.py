@@ -84,7 +84,9 @@ def test_the_cards_right_little_finger_matches_its_rolled_print():
 )
 def test_a_composed_slap_gives_back_its_fingers(person, slap, degrees, dpi):
     prints = minex(person, slap)
-    references = {name: extractor.extract(Image(each, 500)) for name, each in zip(FINGERS[slap], prints, strict=True)}
+    references = {
+        name: extractor.extract(Image(each, 500)) for name, each in zip(FINGERS[slap], prints, strict=True)
+    }
     fingers = fingers_of(composed(prints, DROPS[slap], degrees, dpi), slap)
     assert [finger.dpi for finger in fingers.values()] == 4 * [dpi]
     for name, finger in fingers.items():
@@ -130,7 +132,10 @@ def test_a_slap_needs_its_number_of_fingers():
 @pytest.mark.parametrize("dpi", [None, 1, 500, 100_000])
 def test_a_picture_without_ridges_is_no_slap(shape, dpi):
     noise = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
-    for image, reason in ((Image(np.zeros(shape, np.uint8), dpi), "BLANK"), (Image(noise, dpi), "WRONG_TRAIT")):
+    for image, reason in (
+        (Image(np.zeros(shape, np.uint8), dpi), "BLANK"),
+        (Image(noise, dpi), "WRONG_TRAIT"),
+    ):
         assert fingers_of(image, "") is None
         assert refusal(image, RIGHT).reason in (reason, "BLANK")
 
