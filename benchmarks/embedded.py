@@ -26,6 +26,7 @@ def embedded_in(
 ) -> Iterator[Embedded]:
     settings = Settings(data_dir=Path(folder), models_dir=samples.MODELS, **changes)
     with closing(Database(settings)) as database:
-        store = Store(database, settings)
+        components = components or samples.components()
+        store = Store(database, settings, components.positions)
         indexes = Indexes(store, settings)
-        yield Embedded(Engine(components or samples.components(), store, indexes), store, indexes)
+        yield Embedded(Engine(components, store, indexes), store, indexes)

@@ -1,6 +1,6 @@
 """NIST BSSR1: the face and two fingers of 517 people, fused by the server's own code.
 
-The set has two face matchers. A server has one, so only the better is used.
+The set has two face matchers. The second counts as a further plugin's trait, or is left out.
 """
 
 from collections.abc import Sequence
@@ -24,6 +24,7 @@ QUALITY = 0.625
 FAILURE = -1
 SLOTS = {
     "face_c": Slot("face"),
+    "face_g": Slot("second_face"),
     "finger_left": Slot("fingerprint", "left-index"),
     "finger_right": Slot("fingerprint", "right-index"),
 }
@@ -83,8 +84,14 @@ def _scores(matrices: dict[str, Array], fitting: Array, testing: Array) -> dict[
         unseen = np.where(unseen == FAILURE, np.nan, unseen)
         alone[matcher.space] = matcher.curves[""].score(unseen)
         deviations.append((unseen - matcher.impostor.mean()) / matcher.impostor.std())
+
+    def fused(without: str) -> Array:
+        probes = ([each for each in take if each.matcher.space != without] for take in takes)
+        return np.array([compare_with(samples.pipeline(), probe, subjects).fused for probe in probes])
+
     return {
-        "fused": np.array([compare_with(samples.pipeline(), take, subjects).fused for take in takes]),
+        "fused": fused(without=""),
+        "fused_with_one_face_matcher": fused(without="face_g"),
         "z_score_sum": np.nansum(deviations, axis=0),
         **alone,
     }

@@ -69,7 +69,7 @@ ALTERATIONS: dict[str, Callable[[Array, Box], Array]] = {
 
 
 def _observed(rgb: Array) -> Observation:
-    detections = Detector(samples.pipeline()).detect(Capture("face", Image(rgb)))
+    (detections,) = Detector(samples.pipeline()).detect(Capture("face", Image(rgb)))
     return observe(samples.pipeline(), detections.most_prominent(), check_liveness=True)[0]
 
 

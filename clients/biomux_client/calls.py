@@ -46,7 +46,7 @@ class Stream(Generic[R]):
 def enroll(
     subject: str, *captures: Capture, gallery: str = DEFAULT, **options: Any
 ) -> Call[subjects.EnrollResponse]:
-    """Options: replace, unless_known, request_id."""
+    """Options: expect ("new" or "existing"), replace, skip_unusable, unless_known, false_positive_rate, request_id."""
     return Call(
         "Enroll", subjects.EnrollRequest(config=_enrollment(subject, gallery, options), captures=captures)
     )
@@ -167,6 +167,31 @@ def merge_subjects(
     return Call("MergeSubjects", request)
 
 
+def delete_template(
+    subject: str, template_id: str, *, gallery: str = DEFAULT, request_id: str = ""
+) -> Call[subjects.Subject]:
+    request = subjects.DeleteTemplateRequest(
+        name=_subject(gallery, subject), template_id=template_id, request_id=request_id or uuid.uuid4().hex
+    )
+    return Call("DeleteTemplate", request)
+
+
+def list_reviews(
+    *, gallery: str = DEFAULT, different: bool = False, page_size: int = 1000
+) -> Call[Sequence[subjects.Review]]:
+    """Yields every pair that waits, the oldest first; or those that were marked as different people."""
+    request = subjects.ListReviewsRequest(parent=_gallery(gallery), different=different, page_size=page_size)
+    return Call("ListReviews", request, attrgetter("reviews"))
+
+
+def mark_different(subject: str, other: str, *, gallery: str = DEFAULT) -> Call[None]:
+    return Call(
+        "MarkDifferent",
+        subjects.MarkDifferentRequest(name=_subject(gallery, subject), other=other),
+        lambda _: None,
+    )
+
+
 def export_records(subject: str, record_format: str, *, gallery: str = DEFAULT) -> Call[Sequence[Capture]]:
     request = subjects.ExportRecordsRequest(name=_subject(gallery, subject), format=record_format)
     return Call("ExportRecords", request, attrgetter("records"))
@@ -213,6 +238,8 @@ def _subject(gallery: str, subject: str) -> str:
 
 
 def _enrollment(subject: str, gallery: str, options: dict[str, Any]) -> subjects.EnrollConfig:
+    if options.get("expect") in ("new", "existing"):
+        options = options | {"expect": f"EXPECTATION_{options['expect'].upper()}"}
     return subjects.EnrollConfig(
         gallery=_gallery(gallery), subject=subject, **{"request_id": uuid.uuid4().hex, **options}
     )

@@ -78,11 +78,13 @@ def test_each_refused_row_is_reported_and_the_rest_go_in(run, client, gallery):
 
 
 def test_an_import_goes_on_where_it_was_broken_off(run, server, client, gallery, monkeypatch):
-    manifest = "subject,file,trait,position\n" + "".join(f"a,eyes/{n}.png,iris,eye {n}\n" for n in (1, 2, 3))
+    manifest = (
+        "subject,file,trait,position\n" + "a,eyes/1.png,iris,L\na,eyes/2.png,iris,R\nb,eyes/3.png,iris,left\n"
+    )
     enroll = Client.enroll
 
     def until_the_outage(caller, subject, capture, **options):
-        if capture.position == "eye 3":
+        if subject == "b":
             raise CallError(None, "DATABASE_UNAVAILABLE", "The database did not answer.")
         return enroll(caller, subject, capture, **options)
 
@@ -92,12 +94,12 @@ def test_an_import_goes_on_where_it_was_broken_off(run, server, client, gallery,
     assert run(manifest).json.items() >= {"files": 3, "resumed": 2}.items()
     assert client.get_gallery(gallery).revision == 3 and not list(server.data_dir.glob("*.journal"))
     client.delete_subject("a", gallery=gallery)
-    assert run(manifest).json["resumed"] == 0 and len(enrolled(client, gallery)["a"]) == 3
+    assert run(manifest).json["resumed"] == 0 and len(enrolled(client, gallery)["a"]) == 2
 
 
 def test_an_empty_setting_is_not_set(tmp_path):
     (tmp_path / "biomux.toml").write_text('audit_days = ""')
-    assert cli(tmp_path, "keys", "list").status == 0
+    assert cli(tmp_path, "keys", "create", "a", "--role", "admin", "--new-database").status == 0
 
 
 def test_a_link_in_a_circle_is_followed_once(server, gallery, tmp_path):

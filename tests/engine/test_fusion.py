@@ -93,7 +93,7 @@ def test_different_positions_are_never_compared(client, gallery):
     client.enroll("eyes", iris(0, 0, "Left"), gallery=gallery)
     assert outcome(client.identify(iris(0, 1, "left"), gallery=gallery)) == "MATCH eyes"
     assert outcome(client.identify(iris(0, 1), gallery=gallery)) == "MATCH eyes"
-    assert outcome(client.identify(iris(0, 1, "right"), gallery=gallery)) == "NO_MATCH NOBODY_ENROLLED"
+    assert outcome(client.identify(iris(0, 1, "right"), gallery=gallery)) == "UNUSABLE NOTHING_TO_COMPARE"
     assert (
         outcome(client.verify("eyes", iris(0, 1, "right"), gallery=gallery)) == "UNUSABLE NOTHING_TO_COMPARE"
     )

@@ -15,6 +15,7 @@ from tests.harness import drawn, eventually, face, outcome, refused, voice
 SENSOR = {"Identify", "Verify", "StreamingIdentify", "StreamingVerify"}
 INTEGRATOR = SENSOR | set(
     """Compare Feedback Enroll StreamingEnroll GetSubject ListSubjects DeleteSubject UnlockSubject
+    DeleteTemplate ListReviews MarkDifferent
     FindDuplicates MergeSubjects GetGallery ListGalleries""".split()
 )
 ADMIN = INTEGRATOR | {"ExportRecords", "CreateGallery", "UpdateGallery", "DeleteGallery"}
@@ -31,7 +32,7 @@ def walk(server):
 
         def gets_in(method, key):
             request = message_factory.GetMessageClass(method.input_type)()
-            aim(request, "ubject" in method.name or "Records" in method.name)
+            aim(request, any(word in method.name for word in ("ubject", "Records", "Template", "Different")))
             call = channel.stream_stream(f"/{method.containing_service.full_name}/{method.name}")
             try:
                 list(call(iter([request.SerializeToString()]), metadata=[("authorization", f"Bearer {key}")]))
@@ -45,7 +46,12 @@ def walk(server):
 
 def aim(message, at_subject):
     values = {"gallery": "galleries/none", "parent": "galleries/none", "gallery_id": "none"}
-    values |= {"name": "galleries/none" + "/subjects/a" * at_subject, "subject": "a", "duplicate": "b"}
+    values |= {
+        "name": "galleries/none" + "/subjects/a" * at_subject,
+        "subject": "a",
+        "duplicate": "b",
+        "other": "b",
+    }
     values["fuser"] = "none"  # so that nothing is created
     for field in message.DESCRIPTOR.fields:
         if field.message_type and field.name in ("config", "identify", "verify", "enroll", "gallery"):

@@ -95,11 +95,12 @@ class Capture(_message.Message):
     CHANNEL_FIELD_NUMBER: _builtins.int
     trait: _builtins.str
     """Required: "face", "voice", "fingerprint", "iris", "palmprint", "finger_vein", "finger_knuckle",
-    or a plugin's trait.
+    or a plugin's trait; or "record" for all the views of an ANSI/NIST-ITL or ISO/IEC 19794 file.
     """
     position: _builtins.str
     """Which eye, finger or hand, such as "left" or "right-index". Two different positions are never
-    compared; an empty one is compared with any. Letter case is ignored, and "_" or a space is "-".
+    compared; an empty one is compared with any. It must be on the extractor's list, if that has one,
+    in any usual spelling, such as "R index" or the standard code "2". A slap is "right-slap", "left-slap" or "two-thumbs".
     """
     file: _builtins.bytes
     """A whole file: a picture (a JPEG video frame too), a recording, or a standard template record."""

@@ -25,29 +25,31 @@ _sym_db = _symbol_database.Default()
 from biomux_client.v1 import captures_pb2 as biomux_dot_v1_dot_captures__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62iomux/v1/decisions.proto\x12\tbiomux.v1\x1a\x18\x62iomux/v1/captures.proto\"\xcb\x03\n\x08\x44\x65\x63ision\x12#\n\x07outcome\x18\x01 \x01(\x0e\x32\x12.biomux.v1.Outcome\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x12\n\x05score\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x16\n\tthreshold\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x13\n\x0breason_code\x18\x05 \x01(\t\x12\x0e\n\x06reason\x18\x06 \x01(\t\x12%\n\x08liveness\x18\x07 \x01(\x0e\x32\x13.biomux.v1.Liveness\x12(\n\ncandidates\x18\x08 \x03(\x0b\x32\x14.biomux.v1.Candidate\x12*\n\x08\x63\x61ptures\x18\t \x03(\x0b\x32\x18.biomux.v1.CaptureReport\x12+\n\x0b\x63\x61libration\x18\n \x01(\x0b\x32\x16.biomux.v1.Calibration\x12\x1b\n\x03\x62ox\x18\x0b \x01(\x0b\x32\x0e.biomux.v1.Box\x12\x16\n\x0e\x66\x65\x65\x64\x62\x61\x63k_token\x18\x0c \x01(\x0c\x12\x30\n\x0etrait_liveness\x18\r \x03(\x0b\x32\x18.biomux.v1.TraitLiveness\x12\x0f\n\x07\x63\x61ll_id\x18\x0e \x01(\tB\x08\n\x06_scoreB\x0c\n\n_threshold\"E\n\rTraitLiveness\x12\r\n\x05trait\x18\x01 \x01(\t\x12%\n\x08liveness\x18\x02 \x01(\x0e\x32\x13.biomux.v1.Liveness\"m\n\tCandidate\x12\x0f\n\x07subject\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12(\n\x06traits\x18\x03 \x03(\x0b\x32\x18.biomux.v1.TraitEvidence\x12\x16\n\x0emissing_traits\x18\x04 \x03(\t\"{\n\rTraitEvidence\x12\r\n\x05trait\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0f\n\x07quality\x18\x03 \x01(\x02\x12\r\n\x05share\x18\x04 \x01(\x02\x12,\n\x0c\x61ttributions\x18\x05 \x03(\x0b\x32\x16.biomux.v1.Attribution\"=\n\x0b\x41ttribution\x12\r\n\x05trait\x18\x01 \x01(\t\x12\r\n\x05total\x18\x02 \x01(\x02\x12\x10\n\x08\x66\x65\x61tures\x18\x03 \x03(\x02\"F\n\x0b\x43\x61libration\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x14\n\x0c\x65xtrapolated\x18\x02 \x01(\x08\x12\x13\n\x0bprovisional\x18\x03 \x01(\x08\"\xa3\x01\n\x07Interim\x12*\n\x08\x63\x61ptures\x18\x01 \x03(\x0b\x32\x18.biomux.v1.CaptureReport\x12\x12\n\x05score\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x16\n\tthreshold\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12(\n\x06traits\x18\x04 \x03(\x0b\x32\x18.biomux.v1.TraitEvidenceB\x08\n\x06_scoreB\x0c\n\n_threshold*t\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x11\n\rOUTCOME_MATCH\x10\x01\x12\x14\n\x10OUTCOME_NO_MATCH\x10\x02\x12\x14\n\x10OUTCOME_UNUSABLE\x10\x03\x12\x11\n\rOUTCOME_SPOOF\x10\x04*e\n\x08Liveness\x12\x18\n\x14LIVENESS_UNSPECIFIED\x10\x00\x12\x18\n\x14LIVENESS_NOT_CHECKED\x10\x01\x12\x11\n\rLIVENESS_LIVE\x10\x02\x12\x12\n\x0eLIVENESS_SPOOF\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62iomux/v1/decisions.proto\x12\tbiomux.v1\x1a\x18\x62iomux/v1/captures.proto\"\x8a\x04\n\x08\x44\x65\x63ision\x12#\n\x07outcome\x18\x01 \x01(\x0e\x32\x12.biomux.v1.Outcome\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x12\n\x05score\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x16\n\tthreshold\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x13\n\x0breason_code\x18\x05 \x01(\t\x12\x0e\n\x06reason\x18\x06 \x01(\t\x12%\n\x08liveness\x18\x07 \x01(\x0e\x32\x13.biomux.v1.Liveness\x12(\n\ncandidates\x18\x08 \x03(\x0b\x32\x14.biomux.v1.Candidate\x12*\n\x08\x63\x61ptures\x18\t \x03(\x0b\x32\x18.biomux.v1.CaptureReport\x12+\n\x0b\x63\x61libration\x18\n \x01(\x0b\x32\x16.biomux.v1.Calibration\x12\x1b\n\x03\x62ox\x18\x0b \x01(\x0b\x32\x0e.biomux.v1.Box\x12\x16\n\x0e\x66\x65\x65\x64\x62\x61\x63k_token\x18\x0c \x01(\x0c\x12\x30\n\x0etrait_liveness\x18\r \x03(\x0b\x32\x18.biomux.v1.TraitLiveness\x12\x0f\n\x07\x63\x61ll_id\x18\x0e \x01(\t\x12\x11\n\tambiguous\x18\x0f \x01(\x08\x12*\n\x08left_out\x18\x10 \x03(\x0b\x32\x18.biomux.v1.CaptureReportB\x08\n\x06_scoreB\x0c\n\n_threshold\"E\n\rTraitLiveness\x12\r\n\x05trait\x18\x01 \x01(\t\x12%\n\x08liveness\x18\x02 \x01(\x0e\x32\x13.biomux.v1.Liveness\"m\n\tCandidate\x12\x0f\n\x07subject\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12(\n\x06traits\x18\x03 \x03(\x0b\x32\x18.biomux.v1.TraitEvidence\x12\x16\n\x0emissing_traits\x18\x04 \x03(\t\"\xab\x01\n\rTraitEvidence\x12\r\n\x05trait\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0f\n\x07quality\x18\x03 \x01(\x02\x12\r\n\x05share\x18\x04 \x01(\x02\x12,\n\x0c\x61ttributions\x18\x05 \x03(\x0b\x32\x16.biomux.v1.Attribution\x12.\n\tpositions\x18\x06 \x03(\x0b\x32\x1b.biomux.v1.PositionEvidence\"D\n\x10PositionEvidence\x12\x10\n\x08position\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0f\n\x07quality\x18\x03 \x01(\x02\"=\n\x0b\x41ttribution\x12\r\n\x05trait\x18\x01 \x01(\t\x12\r\n\x05total\x18\x02 \x01(\x02\x12\x10\n\x08\x66\x65\x61tures\x18\x03 \x03(\x02\"F\n\x0b\x43\x61libration\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x14\n\x0c\x65xtrapolated\x18\x02 \x01(\x08\x12\x13\n\x0bprovisional\x18\x03 \x01(\x08\"\xa3\x01\n\x07Interim\x12*\n\x08\x63\x61ptures\x18\x01 \x03(\x0b\x32\x18.biomux.v1.CaptureReport\x12\x12\n\x05score\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x16\n\tthreshold\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12(\n\x06traits\x18\x04 \x03(\x0b\x32\x18.biomux.v1.TraitEvidenceB\x08\n\x06_scoreB\x0c\n\n_threshold*t\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x11\n\rOUTCOME_MATCH\x10\x01\x12\x14\n\x10OUTCOME_NO_MATCH\x10\x02\x12\x14\n\x10OUTCOME_UNUSABLE\x10\x03\x12\x11\n\rOUTCOME_SPOOF\x10\x04*e\n\x08Liveness\x12\x18\n\x14LIVENESS_UNSPECIFIED\x10\x00\x12\x18\n\x14LIVENESS_NOT_CHECKED\x10\x01\x12\x11\n\rLIVENESS_LIVE\x10\x02\x12\x12\n\x0eLIVENESS_SPOOF\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'biomux_client.v1.decisions_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_OUTCOME']._serialized_start=1136
-  _globals['_OUTCOME']._serialized_end=1252
-  _globals['_LIVENESS']._serialized_start=1254
-  _globals['_LIVENESS']._serialized_end=1355
+  _globals['_OUTCOME']._serialized_start=1318
+  _globals['_OUTCOME']._serialized_end=1434
+  _globals['_LIVENESS']._serialized_start=1436
+  _globals['_LIVENESS']._serialized_end=1537
   _globals['_DECISION']._serialized_start=67
-  _globals['_DECISION']._serialized_end=526
-  _globals['_TRAITLIVENESS']._serialized_start=528
-  _globals['_TRAITLIVENESS']._serialized_end=597
-  _globals['_CANDIDATE']._serialized_start=599
-  _globals['_CANDIDATE']._serialized_end=708
-  _globals['_TRAITEVIDENCE']._serialized_start=710
-  _globals['_TRAITEVIDENCE']._serialized_end=833
-  _globals['_ATTRIBUTION']._serialized_start=835
-  _globals['_ATTRIBUTION']._serialized_end=896
-  _globals['_CALIBRATION']._serialized_start=898
-  _globals['_CALIBRATION']._serialized_end=968
-  _globals['_INTERIM']._serialized_start=971
-  _globals['_INTERIM']._serialized_end=1134
+  _globals['_DECISION']._serialized_end=589
+  _globals['_TRAITLIVENESS']._serialized_start=591
+  _globals['_TRAITLIVENESS']._serialized_end=660
+  _globals['_CANDIDATE']._serialized_start=662
+  _globals['_CANDIDATE']._serialized_end=771
+  _globals['_TRAITEVIDENCE']._serialized_start=774
+  _globals['_TRAITEVIDENCE']._serialized_end=945
+  _globals['_POSITIONEVIDENCE']._serialized_start=947
+  _globals['_POSITIONEVIDENCE']._serialized_end=1015
+  _globals['_ATTRIBUTION']._serialized_start=1017
+  _globals['_ATTRIBUTION']._serialized_end=1078
+  _globals['_CALIBRATION']._serialized_start=1080
+  _globals['_CALIBRATION']._serialized_end=1150
+  _globals['_INTERIM']._serialized_start=1153
+  _globals['_INTERIM']._serialized_end=1316
 # @@protoc_insertion_point(module_scope)

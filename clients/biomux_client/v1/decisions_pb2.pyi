@@ -104,6 +104,8 @@ class Decision(_message.Message):
     FEEDBACK_TOKEN_FIELD_NUMBER: _builtins.int
     TRAIT_LIVENESS_FIELD_NUMBER: _builtins.int
     CALL_ID_FIELD_NUMBER: _builtins.int
+    AMBIGUOUS_FIELD_NUMBER: _builtins.int
+    LEFT_OUT_FIELD_NUMBER: _builtins.int
     outcome: Global___Outcome.ValueType
     """Act on this."""
     subject: _builtins.str
@@ -122,6 +124,8 @@ class Decision(_message.Message):
     """With `want_feedback_token`: the probe's templates, encrypted, to pass to Feedback within 30 days."""
     call_id: _builtins.str
     """Finds the call in the server's log, audit log and traces. It is the caller's `x-request-id`, if one was sent."""
+    ambiguous: _builtins.bool
+    """On a match: another subject reached the threshold too. They may be twins, or one person under two ids."""
     @_builtins.property
     def candidates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Candidate]:
         """The best first, whether or not they reach the threshold."""
@@ -142,6 +146,10 @@ class Decision(_message.Message):
     def trait_liveness(self) -> _containers.RepeatedCompositeFieldContainer[Global___TraitLiveness]:
         """One for each trait that gave a template, in order of name."""
 
+    @_builtins.property
+    def left_out(self) -> _containers.RepeatedCompositeFieldContainer[_captures_pb2.CaptureReport]:
+        """The parts of standard records that could not be used, each with its reason."""
+
     def __init__(
         self,
         *,
@@ -159,10 +167,12 @@ class Decision(_message.Message):
         feedback_token: _builtins.bytes = ...,
         trait_liveness: _abc.Iterable[Global___TraitLiveness] | None = ...,
         call_id: _builtins.str = ...,
+        ambiguous: _builtins.bool = ...,
+        left_out: _abc.Iterable[_captures_pb2.CaptureReport] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "_threshold", b"_threshold", "box", b"box", "calibration", b"calibration", "score", b"score", "threshold", b"threshold"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "_threshold", b"_threshold", "box", b"box", "calibration", b"calibration", "call_id", b"call_id", "candidates", b"candidates", "captures", b"captures", "feedback_token", b"feedback_token", "liveness", b"liveness", "outcome", b"outcome", "reason", b"reason", "reason_code", b"reason_code", "score", b"score", "subject", b"subject", "threshold", b"threshold", "trait_liveness", b"trait_liveness"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "_threshold", b"_threshold", "ambiguous", b"ambiguous", "box", b"box", "calibration", b"calibration", "call_id", b"call_id", "candidates", b"candidates", "captures", b"captures", "feedback_token", b"feedback_token", "left_out", b"left_out", "liveness", b"liveness", "outcome", b"outcome", "reason", b"reason", "reason_code", b"reason_code", "score", b"score", "subject", b"subject", "threshold", b"threshold", "trait_liveness", b"trait_liveness"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__score: _TypeAlias = _typing.Literal["score"]  # noqa: Y015
     _WhichOneofArgType__score: _TypeAlias = _typing.Literal["_score", b"_score"]  # noqa: Y015
@@ -250,6 +260,7 @@ class TraitEvidence(_message.Message):
     QUALITY_FIELD_NUMBER: _builtins.int
     SHARE_FIELD_NUMBER: _builtins.int
     ATTRIBUTIONS_FIELD_NUMBER: _builtins.int
+    POSITIONS_FIELD_NUMBER: _builtins.int
     trait: _builtins.str
     """The trait's name."""
     score: _builtins.float
@@ -264,6 +275,10 @@ class TraitEvidence(_message.Message):
     def attributions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Attribution]:
         """With `explain`, from a trained fuser that can tell: what each trait's features added."""
 
+    @_builtins.property
+    def positions(self) -> _containers.RepeatedCompositeFieldContainer[Global___PositionEvidence]:
+        """Each finger, eye or hand of the probe that was compared."""
+
     def __init__(
         self,
         *,
@@ -272,14 +287,45 @@ class TraitEvidence(_message.Message):
         quality: _builtins.float = ...,
         share: _builtins.float = ...,
         attributions: _abc.Iterable[Global___Attribution] | None = ...,
+        positions: _abc.Iterable[Global___PositionEvidence] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributions", b"attributions", "quality", b"quality", "score", b"score", "share", b"share", "trait", b"trait"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributions", b"attributions", "positions", b"positions", "quality", b"quality", "score", b"score", "share", b"share", "trait", b"trait"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___TraitEvidence: _TypeAlias = TraitEvidence  # noqa: Y015
+
+@_typing.final
+class PositionEvidence(_message.Message):
+    """What one finger, eye or hand says about a candidate."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    POSITION_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
+    QUALITY_FIELD_NUMBER: _builtins.int
+    position: _builtins.str
+    """The position's name."""
+    score: _builtins.float
+    """-log10 of the false match rate, from this position alone."""
+    quality: _builtins.float
+    """From 0 to 1: the poorer of the probe and the enrolled template."""
+    def __init__(
+        self,
+        *,
+        position: _builtins.str = ...,
+        score: _builtins.float = ...,
+        quality: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["position", b"position", "quality", b"quality", "score", b"score"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PositionEvidence: _TypeAlias = PositionEvidence  # noqa: Y015
 
 @_typing.final
 class Attribution(_message.Message):

@@ -40,6 +40,7 @@ class Gallery(_message.Message):
     SLOW_AFTER_FAILURES_FIELD_NUMBER: _builtins.int
     FIRST_WAIT_SECONDS_FIELD_NUMBER: _builtins.int
     LOCK_AFTER_FAILURES_FIELD_NUMBER: _builtins.int
+    REVIEW_RATE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """"galleries/ID"."""
     skip_liveness: _builtins.bool
@@ -66,6 +67,10 @@ class Gallery(_message.Message):
     """The first such wait. It doubles with each further failure. Defaults to 30."""
     lock_after_failures: _builtins.int
     """After this many, verification is refused until UnlockSubject. Defaults to 10."""
+    review_rate: _builtins.float
+    """Each enrollment and FindDuplicates then queues for review the subjects who match at this rate of false
+    positives a search, such as 0.01. At most 0.5. Defaults to no reviews.
+    """
     @_builtins.property
     def required_traits(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Traits that every probe must bring. Each must agree with the match at score 2 or more."""
@@ -91,10 +96,11 @@ class Gallery(_message.Message):
         slow_after_failures: _builtins.int = ...,
         first_wait_seconds: _builtins.float = ...,
         lock_after_failures: _builtins.int = ...,
+        review_rate: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_voice_alone", b"allow_voice_alone", "bundle", b"bundle", "create_time", b"create_time", "expire_days", b"expire_days", "first_wait_seconds", b"first_wait_seconds", "fuser", b"fuser", "lock_after_failures", b"lock_after_failures", "name", b"name", "required_traits", b"required_traits", "revision", b"revision", "skip_liveness", b"skip_liveness", "skip_lockout", b"skip_lockout", "slow_after_failures", b"slow_after_failures", "subject_count", b"subject_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_voice_alone", b"allow_voice_alone", "bundle", b"bundle", "create_time", b"create_time", "expire_days", b"expire_days", "first_wait_seconds", b"first_wait_seconds", "fuser", b"fuser", "lock_after_failures", b"lock_after_failures", "name", b"name", "required_traits", b"required_traits", "review_rate", b"review_rate", "revision", b"revision", "skip_liveness", b"skip_liveness", "skip_lockout", b"skip_lockout", "slow_after_failures", b"slow_after_failures", "subject_count", b"subject_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x62iomux/v1/stored.proto\x12\tbiomux.v1\"?\n\x0fStoredTemplates\x12,\n\ttemplates\x18\x01 \x03(\x0b\x32\x19.biomux.v1.StoredTemplate\"\x83\x01\n\x0eStoredTemplate\x12\r\n\x05trait\x18\x01 \x01(\t\x12\x10\n\x08position\x18\x02 \x01(\t\x12\r\n\x05space\x18\x03 \x01(\t\x12\x0b\n\x03key\x18\x04 \x01(\x0c\x12\x10\n\x08\x66\x65\x61tures\x18\x05 \x01(\x0c\x12\x0f\n\x07quality\x18\x06 \x01(\x01\x12\x11\n\tcondition\x18\x07 \x01(\t\"\x7f\n\x0bStoredProbe\x12\x0f\n\x07gallery\x18\x01 \x01(\t\x12\x13\n\x0bgallery_uid\x18\x02 \x01(\t\x12\x0f\n\x07\x63laimed\x18\x03 \x01(\t\x12\x0c\n\x04time\x18\x04 \x01(\x01\x12+\n\x07samples\x18\x05 \x03(\x0b\x32\x1a.biomux.v1.StoredTemplates\"\x91\x01\n\x0e\x45xportedRecord\x12-\n\x07gallery\x18\x01 \x01(\x0b\x32\x1a.biomux.v1.ExportedGalleryH\x00\x12-\n\x07subject\x18\x02 \x01(\x0b\x32\x1a.biomux.v1.ExportedSubjectH\x00\x12\x17\n\rsubject_count\x18\x03 \x01(\x04H\x00\x42\x08\n\x06record\"?\n\x0f\x45xportedGallery\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06policy\x18\x02 \x01(\t\x12\x0e\n\x06\x63urves\x18\x03 \x01(\t\"x\n\x0f\x45xportedSubject\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x63reate_time\x18\x02 \x01(\x01\x12\x13\n\x0b\x65nroll_time\x18\x03 \x01(\x01\x12-\n\ttemplates\x18\x04 \x01(\x0b\x32\x1a.biomux.v1.StoredTemplatesb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x62iomux/v1/stored.proto\x12\tbiomux.v1\"?\n\x0fStoredTemplates\x12,\n\ttemplates\x18\x01 \x03(\x0b\x32\x19.biomux.v1.StoredTemplate\"\xb1\x01\n\x0eStoredTemplate\x12\r\n\x05trait\x18\x01 \x01(\t\x12\x10\n\x08position\x18\x02 \x01(\t\x12\r\n\x05space\x18\x03 \x01(\t\x12\x0b\n\x03key\x18\x04 \x01(\x0c\x12\x10\n\x08\x66\x65\x61tures\x18\x05 \x01(\x0c\x12\x0f\n\x07quality\x18\x06 \x01(\x01\x12\x11\n\tcondition\x18\x07 \x01(\t\x12\x13\n\x0b\x63reate_time\x18\x08 \x01(\x01\x12\x17\n\x0f\x66ormer_position\x18\t \x01(\t\"\x7f\n\x0bStoredProbe\x12\x0f\n\x07gallery\x18\x01 \x01(\t\x12\x13\n\x0bgallery_uid\x18\x02 \x01(\t\x12\x0f\n\x07\x63laimed\x18\x03 \x01(\t\x12\x0c\n\x04time\x18\x04 \x01(\x01\x12+\n\x07samples\x18\x05 \x03(\x0b\x32\x1a.biomux.v1.StoredTemplates\"\x91\x01\n\x0e\x45xportedRecord\x12-\n\x07gallery\x18\x01 \x01(\x0b\x32\x1a.biomux.v1.ExportedGalleryH\x00\x12-\n\x07subject\x18\x02 \x01(\x0b\x32\x1a.biomux.v1.ExportedSubjectH\x00\x12\x17\n\rsubject_count\x18\x03 \x01(\x04H\x00\x42\x08\n\x06record\"?\n\x0f\x45xportedGallery\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06policy\x18\x02 \x01(\t\x12\x0e\n\x06\x63urves\x18\x03 \x01(\t\"\x90\x01\n\x0f\x45xportedSubject\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x63reate_time\x18\x02 \x01(\x01\x12\x13\n\x0b\x65nroll_time\x18\x03 \x01(\x01\x12-\n\ttemplates\x18\x04 \x01(\x0b\x32\x1a.biomux.v1.StoredTemplates\x12\x16\n\x0e\x64ifferent_from\x18\x05 \x03(\tb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,13 +34,13 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_STOREDTEMPLATES']._serialized_start=37
   _globals['_STOREDTEMPLATES']._serialized_end=100
   _globals['_STOREDTEMPLATE']._serialized_start=103
-  _globals['_STOREDTEMPLATE']._serialized_end=234
-  _globals['_STOREDPROBE']._serialized_start=236
-  _globals['_STOREDPROBE']._serialized_end=363
-  _globals['_EXPORTEDRECORD']._serialized_start=366
-  _globals['_EXPORTEDRECORD']._serialized_end=511
-  _globals['_EXPORTEDGALLERY']._serialized_start=513
-  _globals['_EXPORTEDGALLERY']._serialized_end=576
-  _globals['_EXPORTEDSUBJECT']._serialized_start=578
-  _globals['_EXPORTEDSUBJECT']._serialized_end=698
+  _globals['_STOREDTEMPLATE']._serialized_end=280
+  _globals['_STOREDPROBE']._serialized_start=282
+  _globals['_STOREDPROBE']._serialized_end=409
+  _globals['_EXPORTEDRECORD']._serialized_start=412
+  _globals['_EXPORTEDRECORD']._serialized_end=557
+  _globals['_EXPORTEDGALLERY']._serialized_start=559
+  _globals['_EXPORTEDGALLERY']._serialized_end=622
+  _globals['_EXPORTEDSUBJECT']._serialized_start=625
+  _globals['_EXPORTEDSUBJECT']._serialized_end=769
 # @@protoc_insertion_point(module_scope)

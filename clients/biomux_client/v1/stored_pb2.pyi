@@ -55,6 +55,8 @@ class StoredTemplate(_message.Message):
     FEATURES_FIELD_NUMBER: _builtins.int
     QUALITY_FIELD_NUMBER: _builtins.int
     CONDITION_FIELD_NUMBER: _builtins.int
+    CREATE_TIME_FIELD_NUMBER: _builtins.int
+    FORMER_POSITION_FIELD_NUMBER: _builtins.int
     trait: _builtins.str
     """The trait's name."""
     position: _builtins.str
@@ -69,6 +71,10 @@ class StoredTemplate(_message.Message):
     """From 0 to 1."""
     condition: _builtins.str
     """Selects the calibration curve."""
+    create_time: _builtins.float
+    """When it was enrolled, in seconds since 1970. 0 in format 1."""
+    former_position: _builtins.str
+    """Free text of format 1 that names no position on the extractor's list."""
     def __init__(
         self,
         *,
@@ -79,10 +85,12 @@ class StoredTemplate(_message.Message):
         features: _builtins.bytes = ...,
         quality: _builtins.float = ...,
         condition: _builtins.str = ...,
+        create_time: _builtins.float = ...,
+        former_position: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["condition", b"condition", "features", b"features", "key", b"key", "position", b"position", "quality", b"quality", "space", b"space", "trait", b"trait"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["condition", b"condition", "create_time", b"create_time", "features", b"features", "former_position", b"former_position", "key", b"key", "position", b"position", "quality", b"quality", "space", b"space", "trait", b"trait"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -204,6 +212,7 @@ class ExportedSubject(_message.Message):
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     ENROLL_TIME_FIELD_NUMBER: _builtins.int
     TEMPLATES_FIELD_NUMBER: _builtins.int
+    DIFFERENT_FROM_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The subject's id."""
     create_time: _builtins.float
@@ -214,6 +223,10 @@ class ExportedSubject(_message.Message):
     def templates(self) -> Global___StoredTemplates:
         """All that the subject has."""
 
+    @_builtins.property
+    def different_from(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ids of those from whom a reviewer has told this subject apart."""
+
     def __init__(
         self,
         *,
@@ -221,10 +234,11 @@ class ExportedSubject(_message.Message):
         create_time: _builtins.float = ...,
         enroll_time: _builtins.float = ...,
         templates: Global___StoredTemplates | None = ...,
+        different_from: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["templates", b"templates"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "enroll_time", b"enroll_time", "name", b"name", "templates", b"templates"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "different_from", b"different_from", "enroll_time", b"enroll_time", "name", b"name", "templates", b"templates"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -22,6 +22,30 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _Expectation:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ExpectationEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Expectation.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    EXPECTATION_UNSPECIFIED: _Expectation.ValueType  # 0
+    """Nothing."""
+    EXPECTATION_NEW: _Expectation.ValueType  # 1
+    """If it is taken, the call fails with SUBJECT_EXISTS."""
+    EXPECTATION_EXISTING: _Expectation.ValueType  # 2
+    """If it is not, the call fails with SUBJECT_NOT_FOUND."""
+
+class Expectation(_Expectation, metaclass=_ExpectationEnumTypeWrapper):
+    """What an enrollment demands of its id."""
+
+EXPECTATION_UNSPECIFIED: Expectation.ValueType  # 0
+"""Nothing."""
+EXPECTATION_NEW: Expectation.ValueType  # 1
+"""If it is taken, the call fails with SUBJECT_EXISTS."""
+EXPECTATION_EXISTING: Expectation.ValueType  # 2
+"""If it is not, the call fails with SUBJECT_NOT_FOUND."""
+Global___Expectation: _TypeAlias = Expectation  # noqa: Y015
+
 class _EnrollOutcome:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -117,6 +141,9 @@ class TemplateInfo(_message.Message):
     SPACE_FIELD_NUMBER: _builtins.int
     QUALITY_FIELD_NUMBER: _builtins.int
     OUTDATED_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    CREATE_TIME_FIELD_NUMBER: _builtins.int
+    FORMER_POSITION_FIELD_NUMBER: _builtins.int
     trait: _builtins.str
     """The trait's name."""
     position: _builtins.str
@@ -127,6 +154,14 @@ class TemplateInfo(_message.Message):
     """From 0 to 1."""
     outdated: _builtins.bool
     """The server now extracts this trait into another space, so the subject must enroll it again."""
+    id: _builtins.str
+    """Names it in DeleteTemplate."""
+    former_position: _builtins.str
+    """What version 0.1.0 took as its position, if that is not on the extractor's list."""
+    @_builtins.property
+    def create_time(self) -> _timestamp_pb2.Timestamp:
+        """When it was enrolled. Absent if that was by version 0.1.0."""
+
     def __init__(
         self,
         *,
@@ -135,10 +170,13 @@ class TemplateInfo(_message.Message):
         space: _builtins.str = ...,
         quality: _builtins.float = ...,
         outdated: _builtins.bool = ...,
+        id: _builtins.str = ...,
+        create_time: _timestamp_pb2.Timestamp | None = ...,
+        former_position: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["outdated", b"outdated", "position", b"position", "quality", b"quality", "space", b"space", "trait", b"trait"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "former_position", b"former_position", "id", b"id", "outdated", b"outdated", "position", b"position", "quality", b"quality", "space", b"space", "trait", b"trait"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -155,6 +193,9 @@ class EnrollConfig(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     REPLACE_FIELD_NUMBER: _builtins.int
     UNLESS_KNOWN_FIELD_NUMBER: _builtins.int
+    EXPECT_FIELD_NUMBER: _builtins.int
+    SKIP_UNUSABLE_FIELD_NUMBER: _builtins.int
+    FALSE_POSITIVE_RATE_FIELD_NUMBER: _builtins.int
     gallery: _builtins.str
     """"galleries/ID". Defaults to "galleries/default"."""
     subject: _builtins.str
@@ -164,7 +205,13 @@ class EnrollConfig(_message.Message):
     replace: _builtins.bool
     """Drops the subject's templates of the traits and positions sent. Otherwise the new must match them."""
     unless_known: _builtins.bool
-    """Stores nothing if the captures match another subject, at 1e-3 false positives a search."""
+    """Stores nothing if the captures match another subject, even with the sides swapped."""
+    expect: Global___Expectation.ValueType
+    """Whether the id must be new, or must exist. Defaults to either."""
+    skip_unusable: _builtins.bool
+    """Leaves the unusable captures out, and stores the rest."""
+    false_positive_rate: _builtins.float
+    """For `unless_known`: the accepted chance of taking a newcomer for someone who is enrolled. Defaults to 1e-3."""
     def __init__(
         self,
         *,
@@ -173,12 +220,17 @@ class EnrollConfig(_message.Message):
         request_id: _builtins.str = ...,
         replace: _builtins.bool = ...,
         unless_known: _builtins.bool = ...,
+        expect: Global___Expectation.ValueType = ...,
+        skip_unusable: _builtins.bool = ...,
+        false_positive_rate: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_false_positive_rate", b"_false_positive_rate", "false_positive_rate", b"false_positive_rate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["gallery", b"gallery", "replace", b"replace", "request_id", b"request_id", "subject", b"subject", "unless_known", b"unless_known"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_false_positive_rate", b"_false_positive_rate", "expect", b"expect", "false_positive_rate", b"false_positive_rate", "gallery", b"gallery", "replace", b"replace", "request_id", b"request_id", "skip_unusable", b"skip_unusable", "subject", b"subject", "unless_known", b"unless_known"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__false_positive_rate: _TypeAlias = _typing.Literal["false_positive_rate"]  # noqa: Y015
+    _WhichOneofArgType__false_positive_rate: _TypeAlias = _typing.Literal["_false_positive_rate", b"_false_positive_rate"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__false_positive_rate) -> _WhichOneofReturnType__false_positive_rate | None: ...
 
 Global___EnrollConfig: _TypeAlias = EnrollConfig  # noqa: Y015
 
@@ -224,6 +276,10 @@ class EnrollResponse(_message.Message):
     REASON_FIELD_NUMBER: _builtins.int
     CAPTURES_FIELD_NUMBER: _builtins.int
     CALL_ID_FIELD_NUMBER: _builtins.int
+    CREATED_FIELD_NUMBER: _builtins.int
+    LEFT_OUT_FIELD_NUMBER: _builtins.int
+    CANDIDATES_FIELD_NUMBER: _builtins.int
+    IN_REVIEW_FIELD_NUMBER: _builtins.int
     outcome: Global___EnrollOutcome.ValueType
     """Act on this."""
     subject: _builtins.str
@@ -234,9 +290,21 @@ class EnrollResponse(_message.Message):
     """The same for the person at the sensor."""
     call_id: _builtins.str
     """As in `Decision`."""
+    created: _builtins.bool
+    """The subject is new. Otherwise the templates were added to one who existed."""
+    in_review: _builtins.bool
+    """The subject is enrolled, but waits with `candidates` in the gallery's review queue."""
     @_builtins.property
     def captures(self) -> _containers.RepeatedCompositeFieldContainer[_captures_pb2.CaptureReport]:
         """In a unary call, one for each capture; in a stream, the latest of each trait."""
+
+    @_builtins.property
+    def left_out(self) -> _containers.RepeatedCompositeFieldContainer[_captures_pb2.CaptureReport]:
+        """What `skip_unusable` left out, and the parts of standard records that could not be used."""
+
+    @_builtins.property
+    def candidates(self) -> _containers.RepeatedCompositeFieldContainer[_decisions_pb2.Candidate]:
+        """The best first: those who are the same person or, with `in_review`, who may be."""
 
     def __init__(
         self,
@@ -247,10 +315,14 @@ class EnrollResponse(_message.Message):
         reason: _builtins.str = ...,
         captures: _abc.Iterable[_captures_pb2.CaptureReport] | None = ...,
         call_id: _builtins.str = ...,
+        created: _builtins.bool = ...,
+        left_out: _abc.Iterable[_captures_pb2.CaptureReport] | None = ...,
+        candidates: _abc.Iterable[_decisions_pb2.Candidate] | None = ...,
+        in_review: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["call_id", b"call_id", "captures", b"captures", "outcome", b"outcome", "reason", b"reason", "reason_code", b"reason_code", "subject", b"subject"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["call_id", b"call_id", "candidates", b"candidates", "captures", b"captures", "created", b"created", "in_review", b"in_review", "left_out", b"left_out", "outcome", b"outcome", "reason", b"reason", "reason_code", b"reason_code", "subject", b"subject"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -665,3 +737,155 @@ class MergeSubjectsRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___MergeSubjectsRequest: _TypeAlias = MergeSubjectsRequest  # noqa: Y015
+
+@_typing.final
+class DeleteTemplateRequest(_message.Message):
+    """Erases a template."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    TEMPLATE_ID_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Required: "galleries/GALLERY/subjects/ID"."""
+    template_id: _builtins.str
+    """Required: from `TemplateInfo`."""
+    request_id: _builtins.str
+    """Unique, such as a UUID. For a day, a deletion sent again with it succeeds and is not applied again."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        template_id: _builtins.str = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "request_id", b"request_id", "template_id", b"template_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DeleteTemplateRequest: _TypeAlias = DeleteTemplateRequest  # noqa: Y015
+
+@_typing.final
+class ListReviewsRequest(_message.Message):
+    """Asks for a page of pairs."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PARENT_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    DIFFERENT_FIELD_NUMBER: _builtins.int
+    parent: _builtins.str
+    """"galleries/ID". Defaults to "galleries/default"."""
+    page_size: _builtins.int
+    """At most 1,000. Defaults to 100."""
+    page_token: _builtins.str
+    """From the previous page."""
+    different: _builtins.bool
+    """Lists those that were marked as different people instead."""
+    def __init__(
+        self,
+        *,
+        parent: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+        different: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["different", b"different", "page_size", b"page_size", "page_token", b"page_token", "parent", b"parent"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListReviewsRequest: _TypeAlias = ListReviewsRequest  # noqa: Y015
+
+@_typing.final
+class ListReviewsResponse(_message.Message):
+    """A page of pairs."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REVIEWS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def reviews(self) -> _containers.RepeatedCompositeFieldContainer[Global___Review]:
+        """The oldest first."""
+
+    def __init__(
+        self,
+        *,
+        reviews: _abc.Iterable[Global___Review] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "reviews", b"reviews"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListReviewsResponse: _TypeAlias = ListReviewsResponse  # noqa: Y015
+
+@_typing.final
+class Review(_message.Message):
+    """Two subjects who may be one person."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SUBJECT_FIELD_NUMBER: _builtins.int
+    CANDIDATE_FIELD_NUMBER: _builtins.int
+    CREATE_TIME_FIELD_NUMBER: _builtins.int
+    subject: _builtins.str
+    """The id of the one who was enrolled later."""
+    @_builtins.property
+    def candidate(self) -> _decisions_pb2.Candidate:
+        """The other, with the evidence at the time."""
+
+    @_builtins.property
+    def create_time(self) -> _timestamp_pb2.Timestamp:
+        """When the pair was queued, or marked."""
+
+    def __init__(
+        self,
+        *,
+        subject: _builtins.str = ...,
+        candidate: _decisions_pb2.Candidate | None = ...,
+        create_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["candidate", b"candidate", "create_time", b"create_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidate", b"candidate", "create_time", b"create_time", "subject", b"subject"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Review: _TypeAlias = Review  # noqa: Y015
+
+@_typing.final
+class MarkDifferentRequest(_message.Message):
+    """Tells two subjects of one gallery apart."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    OTHER_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """Required: "galleries/GALLERY/subjects/ID"."""
+    other: _builtins.str
+    """Required: the other's id."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        other: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "other", b"other"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MarkDifferentRequest: _TypeAlias = MarkDifferentRequest  # noqa: Y015

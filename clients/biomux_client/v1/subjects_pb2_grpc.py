@@ -81,6 +81,21 @@ class SubjectServiceStub:
                 request_serializer=biomux_dot_v1_dot_subjects__pb2.MergeSubjectsRequest.SerializeToString,
                 response_deserializer=biomux_dot_v1_dot_subjects__pb2.Subject.FromString,
                 _registered_method=True)
+        self.DeleteTemplate = channel.unary_unary(
+                '/biomux.v1.SubjectService/DeleteTemplate',
+                request_serializer=biomux_dot_v1_dot_subjects__pb2.DeleteTemplateRequest.SerializeToString,
+                response_deserializer=biomux_dot_v1_dot_subjects__pb2.Subject.FromString,
+                _registered_method=True)
+        self.ListReviews = channel.unary_unary(
+                '/biomux.v1.SubjectService/ListReviews',
+                request_serializer=biomux_dot_v1_dot_subjects__pb2.ListReviewsRequest.SerializeToString,
+                response_deserializer=biomux_dot_v1_dot_subjects__pb2.ListReviewsResponse.FromString,
+                _registered_method=True)
+        self.MarkDifferent = channel.unary_unary(
+                '/biomux.v1.SubjectService/MarkDifferent',
+                request_serializer=biomux_dot_v1_dot_subjects__pb2.MarkDifferentRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
 
 
 class SubjectServiceServicer:
@@ -150,6 +165,27 @@ class SubjectServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def DeleteTemplate(self, request, context):
+        """Erases one template of a subject who has others.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListReviews(self, request, context):
+        """Lists the pairs of subjects that wait for review. MergeSubjects or MarkDifferent settles one.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MarkDifferent(self, request, context):
+        """Records that two subjects are different people, so that they are never paired again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_SubjectServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -197,6 +233,21 @@ def add_SubjectServiceServicer_to_server(servicer, server):
                     servicer.MergeSubjects,
                     request_deserializer=biomux_dot_v1_dot_subjects__pb2.MergeSubjectsRequest.FromString,
                     response_serializer=biomux_dot_v1_dot_subjects__pb2.Subject.SerializeToString,
+            ),
+            'DeleteTemplate': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteTemplate,
+                    request_deserializer=biomux_dot_v1_dot_subjects__pb2.DeleteTemplateRequest.FromString,
+                    response_serializer=biomux_dot_v1_dot_subjects__pb2.Subject.SerializeToString,
+            ),
+            'ListReviews': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListReviews,
+                    request_deserializer=biomux_dot_v1_dot_subjects__pb2.ListReviewsRequest.FromString,
+                    response_serializer=biomux_dot_v1_dot_subjects__pb2.ListReviewsResponse.SerializeToString,
+            ),
+            'MarkDifferent': grpc.unary_unary_rpc_method_handler(
+                    servicer.MarkDifferent,
+                    request_deserializer=biomux_dot_v1_dot_subjects__pb2.MarkDifferentRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -443,6 +494,87 @@ class SubjectService:
             '/biomux.v1.SubjectService/MergeSubjects',
             biomux_dot_v1_dot_subjects__pb2.MergeSubjectsRequest.SerializeToString,
             biomux_dot_v1_dot_subjects__pb2.Subject.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteTemplate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/biomux.v1.SubjectService/DeleteTemplate',
+            biomux_dot_v1_dot_subjects__pb2.DeleteTemplateRequest.SerializeToString,
+            biomux_dot_v1_dot_subjects__pb2.Subject.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListReviews(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/biomux.v1.SubjectService/ListReviews',
+            biomux_dot_v1_dot_subjects__pb2.ListReviewsRequest.SerializeToString,
+            biomux_dot_v1_dot_subjects__pb2.ListReviewsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MarkDifferent(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/biomux.v1.SubjectService/MarkDifferent',
+            biomux_dot_v1_dot_subjects__pb2.MarkDifferentRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
             options,
             channel_credentials,
             insecure,

@@ -52,6 +52,12 @@ class SubjectServiceStub:
     """Searches the gallery with each subject of a page, for others who are likely the same person."""
     MergeSubjects: _grpc.UnaryUnaryMultiCallable[_subjects_pb2.MergeSubjectsRequest, _subjects_pb2.Subject]
     """Moves one subject's templates to another, and erases the first."""
+    DeleteTemplate: _grpc.UnaryUnaryMultiCallable[_subjects_pb2.DeleteTemplateRequest, _subjects_pb2.Subject]
+    """Erases one template of a subject who has others."""
+    ListReviews: _grpc.UnaryUnaryMultiCallable[_subjects_pb2.ListReviewsRequest, _subjects_pb2.ListReviewsResponse]
+    """Lists the pairs of subjects that wait for review. MergeSubjects or MarkDifferent settles one."""
+    MarkDifferent: _grpc.UnaryUnaryMultiCallable[_subjects_pb2.MarkDifferentRequest, _empty_pb2.Empty]
+    """Records that two subjects are different people, so that they are never paired again."""
 
 @_typing.type_check_only
 class SubjectServiceAsyncStub(SubjectServiceStub):
@@ -76,6 +82,12 @@ class SubjectServiceAsyncStub(SubjectServiceStub):
     """Searches the gallery with each subject of a page, for others who are likely the same person."""
     MergeSubjects: _aio.UnaryUnaryMultiCallable[_subjects_pb2.MergeSubjectsRequest, _subjects_pb2.Subject]  # type: ignore[assignment]
     """Moves one subject's templates to another, and erases the first."""
+    DeleteTemplate: _aio.UnaryUnaryMultiCallable[_subjects_pb2.DeleteTemplateRequest, _subjects_pb2.Subject]  # type: ignore[assignment]
+    """Erases one template of a subject who has others."""
+    ListReviews: _aio.UnaryUnaryMultiCallable[_subjects_pb2.ListReviewsRequest, _subjects_pb2.ListReviewsResponse]  # type: ignore[assignment]
+    """Lists the pairs of subjects that wait for review. MergeSubjects or MarkDifferent settles one."""
+    MarkDifferent: _aio.UnaryUnaryMultiCallable[_subjects_pb2.MarkDifferentRequest, _empty_pb2.Empty]  # type: ignore[assignment]
+    """Records that two subjects are different people, so that they are never paired again."""
 
 class SubjectServiceServicer(metaclass=_abc_1.ABCMeta):
     """Manages who is enrolled. An acknowledged change holds for every later call."""
@@ -151,5 +163,29 @@ class SubjectServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_subjects_pb2.Subject, _abc.Awaitable[_subjects_pb2.Subject]]:
         """Moves one subject's templates to another, and erases the first."""
+
+    @_abc_1.abstractmethod
+    def DeleteTemplate(
+        self,
+        request: _subjects_pb2.DeleteTemplateRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_subjects_pb2.Subject, _abc.Awaitable[_subjects_pb2.Subject]]:
+        """Erases one template of a subject who has others."""
+
+    @_abc_1.abstractmethod
+    def ListReviews(
+        self,
+        request: _subjects_pb2.ListReviewsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_subjects_pb2.ListReviewsResponse, _abc.Awaitable[_subjects_pb2.ListReviewsResponse]]:
+        """Lists the pairs of subjects that wait for review. MergeSubjects or MarkDifferent settles one."""
+
+    @_abc_1.abstractmethod
+    def MarkDifferent(
+        self,
+        request: _subjects_pb2.MarkDifferentRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
+        """Records that two subjects are different people, so that they are never paired again."""
 
 def add_SubjectServiceServicer_to_server(servicer: SubjectServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

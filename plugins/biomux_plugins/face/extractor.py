@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from biomux.sdk import (
+    NO_POSITIONS,
     Array,
     Box,
     Curve,
@@ -54,6 +55,7 @@ SFACE_CURVES = {
 
 class FaceExtractor(Extractor[Image]):
     trait = "face"
+    positions = NO_POSITIONS
     shortlist = 10  # the similarity is the keys' cosine less a little, so the index nearly has the order
 
     def __init__(self, models: Models) -> None:

@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-from biomux.sdk import Array, Image, curves_from_json
+from biomux.sdk import FINGERS, Array, Image, curves_from_json
 from biomux_plugins.common.borders import without_border
 from biomux_plugins.common.dirt import DirtSigns
 from biomux_plugins.common.elastic import Reach
@@ -31,6 +31,7 @@ _MIN_ASPECT = 1.2
 
 class KnuckleExtractor(LineExtractor):
     trait = "finger_knuckle"
+    positions = FINGERS
     space = "finger_knuckle/line-code/1"
     curves = curves_from_json(files(__package__).joinpath("curves.json").read_text())
     shortlist = 200

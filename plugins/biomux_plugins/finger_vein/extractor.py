@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from biomux.sdk import Array, Image, curves_from_json, show
+from biomux.sdk import FINGERS, Array, Image, curves_from_json, show
 from biomux_plugins.common.dirt import DirtSigns
 from biomux_plugins.common.elastic import Reach
 from biomux_plugins.common.line_codes import SpectrumKey, smoothed
@@ -46,6 +46,7 @@ _MAX_LENGTHWISE = 0.55  # the mean sign along a row
 
 class VeinExtractor(LineExtractor):
     trait = "finger_vein"
+    positions = FINGERS
     space = "finger_vein/line-code/1"
     curves = curves_from_json(files(__package__).joinpath("curves.json").read_text())
     shortlist = 400

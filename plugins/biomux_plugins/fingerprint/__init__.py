@@ -1,10 +1,10 @@
 """Fingerprints, from pictures and from standard minutiae records."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from importlib.resources import files
 from typing import Any
 
-from biomux.sdk import Array, Extractor, Image, Template, curves_from_json, hookimpl
+from biomux.sdk import FINGERS_AND_SLAPS, Array, Extractor, Image, Template, curves_from_json, hookimpl
 from biomux_plugins.fingerprint import quality, records
 from biomux_plugins.fingerprint.extraction import screening
 from biomux_plugins.fingerprint.extraction.prints import Print
@@ -12,15 +12,20 @@ from biomux_plugins.fingerprint.extraction.reading import read_print
 from biomux_plugins.fingerprint.matching.key import search_key
 from biomux_plugins.fingerprint.matching.layout import pack, unpack
 from biomux_plugins.fingerprint.matching.similarity import similarities
+from biomux_plugins.fingerprint.slaps import fingers_of
 from biomux_plugins.fingerprint.synthetic import synthetic_print
 
 
 class FingerprintExtractor(Extractor[Image]):
     trait = "fingerprint"
+    positions = FINGERS_AND_SLAPS
     space = "fingerprint/minutiae/1"
     curves = curves_from_json(files(__name__).joinpath("curves.json").read_text())
     shortlist = 1500
     record_formats = (records.ISO, records.ANSI)
+
+    def separate(self, capture: Image, position: str, missing: Collection[str]) -> Mapping[str, Image] | None:
+        return fingers_of(capture, position, missing)
 
     def extract(self, capture: Image) -> Template:
         finger, dpi = read_print(capture)
@@ -41,7 +46,10 @@ class FingerprintExtractor(Extractor[Image]):
         return _template(finger, condition="record", measures={"minutiae": len(finger.minutiae.places)})
 
     def write_record(self, template: Template, record_format: str) -> bytes:
-        return records.encode_record(unpack(template.features), template.quality, record_format)
+        return self.write_placed_record(template, record_format, "")
+
+    def write_placed_record(self, template: Template, record_format: str, position: str) -> bytes:
+        return records.encode_record(unpack(template.features), template.quality, record_format, position)
 
     def synthesize(self, person: int, take: int) -> Image:
         return synthetic_print(person, take)

@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import numpy as np
 
-from biomux.sdk import Array, Extractor, Image, Template, Unusable, curves_from_json, show
+from biomux.sdk import EYES, Array, Extractor, Image, Template, Unusable, curves_from_json, show
 from biomux_plugins.common.noise import despeckled
 from biomux_plugins.iris.chance import discounted, without_ink
 from biomux_plugins.iris.checks import check_eye, check_picture, hints_for, quality_of
@@ -31,6 +31,7 @@ class IrisExtractor(Extractor[Image]):
     """Phase codes of near-infrared pictures of one eye."""
 
     trait = "iris"
+    positions = EYES
     space = "iris/log-gabor/1"
     curves = curves_from_json(files("biomux_plugins.iris").joinpath("curves.json").read_text())
     shortlist = 4000

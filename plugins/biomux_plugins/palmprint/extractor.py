@@ -6,7 +6,7 @@ from importlib.resources import files
 import cv2
 import numpy as np
 
-from biomux.sdk import Array, Image, curves_from_json, show
+from biomux.sdk import PALMS, Array, Image, curves_from_json, show
 from biomux_plugins.common.borders import without_border
 from biomux_plugins.common.dirt import DirtSigns
 from biomux_plugins.common.elastic import Reach
@@ -49,6 +49,7 @@ _HAND_PIXELS = 110_000
 
 class PalmprintExtractor(LineExtractor):
     trait = "palmprint"
+    positions = PALMS
     space = "palmprint/line-code/1"
     curves = curves_from_json(files(__package__).joinpath("curves.json").read_text())
     shortlist = 200

@@ -5,7 +5,18 @@ from importlib.resources import files
 
 import numpy as np
 
-from biomux.sdk import Array, Audio, Extractor, Hint, Models, Template, Unusable, curves_from_json, show
+from biomux.sdk import (
+    NO_POSITIONS,
+    Array,
+    Audio,
+    Extractor,
+    Hint,
+    Models,
+    Template,
+    Unusable,
+    curves_from_json,
+    show,
+)
 from biomux_plugins.voice.cohort import VoiceCohort
 from biomux_plugins.voice.filterbanks import FRAMES_A_SECOND, filterbanks
 from biomux_plugins.voice.network import CALIBRATED_EXPORTS, EMBEDDER, embedding
@@ -37,6 +48,7 @@ CHANGED = Hint(
 
 class VoiceExtractor(Extractor[Audio]):
     trait = "voice"
+    positions = NO_POSITIONS
     medium = Audio
     replayable = True
     pool_size = 256

@@ -35,4 +35,6 @@ def compare(
     for capture in probes:
         recognition.feed(capture)
     (decision,) = recognition.finish()
-    return replace(decision, captures=[*held.captures, *decision.captures])
+    return replace(
+        decision, captures=[*held.captures, *decision.captures], left_out=[*held.left_out, *decision.left_out]
+    )

@@ -19,10 +19,11 @@ from biomux.engine.plugins.components import Components
 from biomux.engine.plugins.pipeline import Pipeline, plain_pipeline
 from biomux.engine.plugins.previous_models import PreviousModels, TwoModelPipeline
 from biomux.engine.recognition import Recognition
-from biomux.engine.requests import Capture, Enrollee, Query, Streaming
+from biomux.engine.requests import RECORD, Capture, Enrollee, Query, Streaming
 from biomux.engine.results import Decision
 from biomux.engine.subjects import SubjectManager
 from biomux.names import DEFAULT_GALLERY
+from biomux.sdk import Slot
 from biomux.search.indexes import Indexes
 from biomux.security.lockout import Lockout
 from biomux.storage.store import Store
@@ -66,12 +67,13 @@ class Engine:
     def enrollment(self, enrollee: Enrollee, *, streaming: bool = False) -> Enrollment:
         pipeline = self.pipeline(enrollee.gallery)
         store = partial(register, self._store, self._indexes, pipeline, enrollee)
-        return Enrollment(pipeline, store, streaming=streaming)
+        return Enrollment(pipeline, store, streaming=streaming, skip_unusable=enrollee.skip_unusable)
 
     def compare(self, query: Query, references: Iterable[Capture], probes: Iterable[Capture]) -> Decision:
         """With the shipped curves. A network that has none takes those of the default gallery."""
         pipeline, references = plain_pipeline(self._components), list(references)
-        if not all(pipeline.extractor(capture.slot).curves for capture in references):
+        traits = {capture.trait for capture in references} - {RECORD}
+        if not all(pipeline.extractor(Slot(trait)).curves for trait in traits):
             curves = self._store.galleries.get(DEFAULT_GALLERY).curves
             pipeline = pipeline.for_gallery(replace(pipeline.gallery, curves=curves))
         return compare(pipeline, query, references, probes)

@@ -16,7 +16,7 @@ from biomux.engine.liveness_policy import NO_BLINK, LivenessPolicy
 from biomux.engine.matching.attempt import Attempt
 from biomux.engine.matching.deciders import Decider
 from biomux.engine.plugins.pipeline import Pipeline, TemplateSet, trait_missing
-from biomux.engine.requests import Capture, Streaming
+from biomux.engine.requests import RECORD, Capture, Streaming
 from biomux.engine.results import CaptureReport, Decision, Interim, Outcome
 from biomux.engine.stopping_rule import Look, StoppingRule
 from biomux.engine.tracking.track import Track
@@ -70,7 +70,8 @@ class Recognition:
             self._advance_clock(self._time_of(capture))
         self._last_fed = self._tracker.now
         if self._is_sampled(capture):
-            self._track(self._detector.detect(capture))
+            for detections in self._detector.detect(capture):
+                self._track(detections)
 
     def wait(self, seconds: float) -> None:
         """Time passes though nothing comes, so that a silent sensor's window still ends."""
@@ -118,12 +119,13 @@ class Recognition:
             self._detector.forget_audio()  # or it would be heard again as part of the next person's
 
     def _is_sampled(self, capture: Capture) -> bool:
-        if not self._sampler or isinstance(capture.content, Audio):
+        if not self._sampler or isinstance(capture.content, Audio) or capture.trait == RECORD:
             return True
-        if self._pipeline.extractor(capture.slot).medium is not Image:
+        slot = self._pipeline.slot(capture.trait, capture.position)
+        if self._pipeline.extractor(slot).medium is not Image:
             return True
         arrivals = [track.began for track in self._undecided() if track.began is not None]
-        return self._sampler.takes(capture.slot, self._tracker.now, arrivals)
+        return self._sampler.takes(slot, self._tracker.now, arrivals)
 
     def _track(self, detections: Detections) -> None:
         wanted = self._tracker.select(detections)
@@ -176,7 +178,8 @@ class Recognition:
         track.decided = look is Look.FINAL or decision.outcome is Outcome.MATCH
         decision = self._liveness.with_results(decision, track, cost)  # it reads the best candidate
         shown = decision.candidates[: self._decider.query.max_candidates]
-        return replace(decision, candidates=shown, captures=captures, box=track.box)
+        left_out = self._detector.take_left_out() if track.decided else []
+        return replace(decision, candidates=shown, captures=captures, box=track.box, left_out=left_out)
 
     def _answer(self, track: Track, attempt: Attempt, look: Look) -> tuple[Decision, float]:
         """The decision, and what the look took off its score."""

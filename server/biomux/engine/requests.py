@@ -2,11 +2,16 @@
 
 import math
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from biomux.errors import require
+from biomux.evidence.thresholds import FALSE_POSITIVE_RATE
 from biomux.names import DEFAULT_GALLERY
-from biomux.sdk import Audio, Image, Slot
+from biomux.sdk import Audio, Image
 
+RECORD = "record"
+"""In place of a trait: a standard record, with all its views."""
+DPI_RANGE = (50, 10_000)
 MAX_CANDIDATES = 100
 MAX_WINDOW_SECONDS = 60
 
@@ -20,18 +25,16 @@ class Capture:
     dpi: float | None = None
     offset_seconds: float | None = None
     channel: int | None = None
+    missing: tuple[str, ...] = ()
+    """Of a slap in a record: the fingers that are declared absent."""
 
     def __post_init__(self) -> None:
-        require(self.dpi is None or 50 <= self.dpi <= 10_000, "dpi must be 50 to 10,000")
+        require(self.dpi is None or DPI_RANGE[0] <= self.dpi <= DPI_RANGE[1], "dpi must be 50 to 10,000")
         require(math.isfinite(self.offset_seconds or 0), "offset_seconds must be a number")
         require(
             len(self.position) <= 64 and self.position.isprintable(),
             "position must be up to 64 characters of text",
         )
-
-    @property
-    def slot(self) -> Slot:
-        return Slot(self.trait, "-".join(self.position.casefold().replace("_", " ").split()))
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,11 @@ class Streaming:
         )
 
 
+class Expectation(Enum):
+    NEW = auto()
+    EXISTING = auto()
+
+
 @dataclass(frozen=True)
 class Enrollee:
     subject: str
@@ -75,3 +83,9 @@ class Enrollee:
     request_id: str = ""
     replace: bool = False
     unless_known: bool = False
+    expect: Expectation | None = None
+    skip_unusable: bool = False
+    false_positive_rate: float = FALSE_POSITIVE_RATE
+
+    def __post_init__(self) -> None:
+        Query(self.false_positive_rate)

@@ -51,12 +51,20 @@ class Attribution:
 
 
 @dataclass(frozen=True)
+class PositionEvidence:
+    position: str
+    score: float
+    quality: float
+
+
+@dataclass(frozen=True)
 class TraitEvidence:
     trait: str
     score: float
     quality: float
     share: float | None = None
     attributions: Sequence[Attribution] = ()
+    positions: Sequence[PositionEvidence] = ()
 
 
 @dataclass(frozen=True)
@@ -89,6 +97,8 @@ class Decision:
     box: Box | None = None
     feedback_token: bytes = b""
     trait_liveness: Sequence[TraitLiveness] = ()
+    ambiguous: bool = False
+    left_out: Sequence[CaptureReport] = ()
 
 
 @dataclass(frozen=True)
@@ -106,3 +116,7 @@ class EnrollResult:
     reason: str = ""
     subject: str = ""
     captures: Sequence[CaptureReport] = ()
+    created: bool = False
+    left_out: Sequence[CaptureReport] = ()
+    candidates: Sequence[Candidate] = ()
+    in_review: bool = False

@@ -4,19 +4,21 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 from biomux.engine.enrollment.duplicates import duplicates_of, merge
+from biomux.engine.enrollment.lookalikes import candidate_of
 from biomux.engine.plugins.components import Components
 from biomux.engine.plugins.isolation import guarded
 from biomux.engine.plugins.pipeline import Pipeline
-from biomux.engine.requests import MAX_CANDIDATES, Query
+from biomux.engine.requests import Query
 from biomux.engine.results import Candidate
-from biomux.errors import BiomuxError, InvalidRequest
+from biomux.errors import BiomuxError, Conflict, InvalidRequest, NotFound, require
 from biomux.sdk import Slot
 from biomux.search.indexes import Indexes
 from biomux.security.lockout import Lockout, is_locked
 from biomux.storage.store import Store
-from biomux.storage.values import DAY_SECONDS, Gallery, Subject
+from biomux.storage.values import DAY_SECONDS, Entry, Gallery, Subject
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,14 @@ class SubjectStatus:
     @property
     def name(self) -> str:
         return self.subject.name
+
+
+class PairInReview(NamedTuple):
+    name: str
+    """Its place in the queue."""
+    subject: str
+    candidate: Candidate
+    create_time: float
 
 
 class SubjectManager:
@@ -58,8 +68,42 @@ class SubjectManager:
 
     def duplicate_finder(self, gallery_name: str, rate: float) -> Callable[[Subject], list[Candidate] | None]:
         """A search for one subject's duplicates. It gives None if the subject has nothing to search with."""
-        query = Query(rate, max_candidates=MAX_CANDIDATES)
-        return partial(duplicates_of, self._indexes, self._pipeline_of(gallery_name), query)
+        return partial(
+            duplicates_of, self._store, self._indexes, self._pipeline_of(gallery_name), Query(rate).rate
+        )
+
+    def reviews(self, gallery_name: str, after: str, size: int, *, different: bool) -> list[PairInReview]:
+        require(
+            not after or (after.isascii() and after.isdecimal() and len(after) < 19),
+            "page_token is not from an earlier page",
+        )
+        found = self._store.reviews.page(
+            self._store.galleries.get(gallery_name), int(after or 0), size, different=different
+        )
+        return [
+            PairInReview(str(each.number), each.subject, candidate_of(each.other, each.evidence), each.time)
+            for each in found
+        ]
+
+    def mark_different(self, gallery_name: str, name: str, other: str) -> None:
+        require(name != other, "a subject can't be told apart from itself")
+        self._store.reviews.mark_different(gallery_name, name, other)
+
+    def delete_template(
+        self, gallery_name: str, name: str, template_id: str, request_id: str
+    ) -> SubjectStatus:
+        def keep(entries: tuple[Entry, ...]) -> list[Entry]:
+            if len(kept := [entry for entry in entries if entry.id != template_id]) == len(entries):
+                raise NotFound("TEMPLATE_NOT_FOUND", f"The subject {name!r} has no template {template_id!r}.")
+            if not kept:
+                raise Conflict(
+                    "LAST_TEMPLATE", f"This is all that {name!r} has enrolled. Delete the subject instead."
+                )
+            return kept
+
+        self._store.subjects.remove_templates(gallery_name, name, keep, request_id)
+        self._indexes.follow(gallery_name)
+        return self.get(gallery_name, name)
 
     def merge(
         self, gallery_name: str, name: str, duplicate: str, request_id: str, *, force: bool
@@ -86,10 +130,15 @@ class SubjectManager:
                 f"There is no record format {record_format!r}. This server has: {known or 'none'}.",
             )
         records = []
-        for trait, position, space, template in self._stored(gallery_name, name).entries:
+        for trait, position, space, template, *_ in self._stored(gallery_name, name).entries:
             if trait in traits and (extractor := self._components.extractor(trait)).space == space:
                 with guarded(trait):
-                    records.append((Slot(trait, position), extractor.write_record(template, record_format)))
+                    records.append(
+                        (
+                            Slot(trait, position),
+                            extractor.write_placed_record(template, record_format, position),
+                        )
+                    )
         return records
 
     def _stored(self, gallery_name: str, name: str) -> Subject:

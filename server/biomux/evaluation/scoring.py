@@ -58,7 +58,10 @@ def in_parallel(what: str, work: Callable[[A], B], jobs: Sequence[A]) -> Iterato
 def acquire(pipeline: Pipeline, captures: Iterable[Capture]) -> Acquired:
     """What a recognition would compare: the dominant person's templates."""
     detector = Detector(pipeline)
-    found = [*map(detector.detect, captures), *detector.drafts(final=True)]
+    found = [
+        *(each for capture in captures for each in detector.detect(capture)),
+        *detector.drafts(final=True),
+    ]
     seen = [observe(pipeline, detections.most_prominent()) for detections in found]
     runs = [(run[0].slot, _of_one_person(pipeline, run)) for run in seen if run]
     refusals = [each.report.hints[0].reason for run in seen for each in run if not each.template]

@@ -10,7 +10,7 @@ VIDEO_SUFFIXES = frozenset(".avi .m4v .mkv .mov .mp4 .mpeg .mpg .ts .webm .wmv".
 CAPTURE_SUFFIXES = VIDEO_SUFFIXES | frozenset(
     """.avif .bmp .gif .heic .heif .j2k .jfif .jp2 .jpeg .jpg .mpo .pgm .png .ppm .tif .tiff .webp .wsq
     .3gp .aac .aif .aiff .amr .au .caf .flac .m4a .mp3 .oga .ogg .opus .sph .wav .wma
-    .ansi .ansi2004 .fmr .iso .iso2005 .ist""".split()
+    .ansi .ansi2004 .fmr .iso .iso2005 .ist .an2 .eft .nist .fir .fac .iir""".split()
 )
 
 

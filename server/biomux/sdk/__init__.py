@@ -21,12 +21,18 @@ from biomux.sdk.parts import (
     Step,
     Training,
 )
+from biomux.sdk.positions import EYES, FINGERS, FINGERS_AND_SLAPS, NO_POSITIONS, PALMS, Positions
 from biomux.sdk.stages import show
 from biomux.sdk.templates import EYE_ASPECT_RATIO, Hint, Template, unit
 
 __all__ = [
+    "EYES",
     "EYE_ASPECT_RATIO",
+    "FINGERS",
+    "FINGERS_AND_SLAPS",
     "MAX_SCORE",
+    "NO_POSITIONS",
+    "PALMS",
     "Array",
     "Audio",
     "BiomuxError",
@@ -51,6 +57,7 @@ __all__ = [
     "Optimiser",
     "Part",
     "Parts",
+    "Positions",
     "Rated",
     "Region",
     "Search",

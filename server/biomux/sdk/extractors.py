@@ -1,7 +1,7 @@
 """The contract of a trait: extract a template, and compare templates."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from biomux.sdk.captures import Array, Audio, Image
 from biomux.sdk.curves import Curve
 from biomux.sdk.models import Models
+from biomux.sdk.positions import Positions
 from biomux.sdk.templates import Template
 
 CaptureT = TypeVar("CaptureT", Image, Audio)
@@ -48,6 +49,8 @@ class Extractor(Matcher, ABC, Generic[CaptureT]):
     """Turns captures of one trait into templates."""
 
     medium: ClassVar[type[Image] | type[Audio]] = Image
+    positions: ClassVar[Positions | None] = None
+    """The fingers, eyes or hands that a capture may name. With None, any text names one."""
     max_pixels: ClassVar[int] = 16_000_000
     """A larger picture is reduced to this while it is decoded."""
     window_seconds: ClassVar[float] = 4.0
@@ -71,6 +74,13 @@ class Extractor(Matcher, ABC, Generic[CaptureT]):
         """
         return [capture]
 
+    def separate(self, capture: Image, position: str, missing: Collection[str]) -> Mapping[str, Image] | None:
+        """By position, the parts of a picture that shows several, such as a slap. None if it shows one.
+
+        `missing` has the positions that its record declares absent.
+        """
+        return None
+
     def read_record(self, data: bytes) -> Template | None:
         """The template in a standard record, or None if the file is not one and should be decoded."""
         return None
@@ -78,6 +88,10 @@ class Extractor(Matcher, ABC, Generic[CaptureT]):
     def write_record(self, template: Template, record_format: str) -> bytes:
         """The template in one of `record_formats`."""
         raise NotImplementedError
+
+    def write_placed_record(self, template: Template, record_format: str, position: str) -> bytes:
+        """For a format that also holds the position."""
+        return self.write_record(template, record_format)
 
     def synthesize(self, person: int, take: int) -> CaptureT | None:
         """A made-up capture, the same for the same arguments, for the demo and for warming up."""

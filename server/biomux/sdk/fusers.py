@@ -15,7 +15,7 @@ from biomux.sdk.templates import Template
 
 @dataclass(frozen=True)
 class TraitScores:
-    """One trait's evidence on each of several candidates."""
+    """One trait's evidence on each of several candidates. A trait may come several times, for different candidates."""
 
     trait: str
     curve: Curve

@@ -72,6 +72,9 @@ RULES = {
     "DeleteSubject": Rule(Role.INTEGRATOR, _subject, durable_audit=True),
     "UnlockSubject": Rule(Role.INTEGRATOR, _subject, durable_audit=True),
     "MergeSubjects": Rule(Role.INTEGRATOR, lambda r: _subject(r, r.duplicate), durable_audit=True),
+    "DeleteTemplate": Rule(Role.INTEGRATOR, _subject, durable_audit=True),
+    "ListReviews": Rule(Role.INTEGRATOR, lambda r: _gallery(r.parent)),
+    "MarkDifferent": Rule(Role.INTEGRATOR, lambda r: _subject(r, r.other), durable_audit=True),
     "GetGallery": Rule(Role.INTEGRATOR, lambda r: _gallery(r.name)),
     "ListGalleries": Rule(Role.INTEGRATOR, lambda _: Target()),  # the servicer lists the key's own
     "ExportRecords": Rule(Role.ADMIN, _subject, durable_audit=True),
@@ -96,6 +99,8 @@ _SEEN_BY_SENSORS = {
         "captures",
         "box",
         "call_id",
+        "ambiguous",
+        "left_out",
     },
     "Interim": {"captures"},
 }

@@ -38,7 +38,7 @@ class Worker:
     def __init__(self, settings: Settings, database: Database) -> None:
         self.settings = settings
         self._components = Components(settings)
-        self._store = Store(database, settings)
+        self._store = Store(database, settings, self._components.positions)
         self._indexes = Indexes(self._store, settings)
         self._audit = AuditLog(database)
         self.keys = ApiKeys(database)

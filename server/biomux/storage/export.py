@@ -5,16 +5,18 @@ bound to its file and its place there, and the last holds the count, so no chang
 """
 
 import secrets
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count, islice
 from typing import BinaryIO
 
 import sqlalchemy as sa
 
-from biomux.errors import AlreadyExists, InvalidRequest
+from biomux.errors import AlreadyExists, InvalidRequest, NotFound
 from biomux.storage.encryption import Unopenable, Vault
 from biomux.storage.sql.galleries import advance, insert_gallery, locked_gallery, rules_as_text, with_rules
+from biomux.storage.sql.reviews import Review, tell_apart
 from biomux.storage.sql.schema import galleries, subjects
 from biomux.storage.store import Store
 from biomux.storage.values import Gallery, Subject, from_stored, to_stored
@@ -33,8 +35,17 @@ def all_subjects(store: Store, gallery: Gallery) -> Iterator[Subject]:
         yield from map(store.subjects.opened, connection.execute(query.execution_options(yield_per=PAGE)))
 
 
-def write_export(file: BinaryIO, vault: Vault, gallery: Gallery, members: Iterable[Subject]) -> int:
+def write_export(
+    file: BinaryIO,
+    vault: Vault,
+    gallery: Gallery,
+    members: Iterable[Subject],
+    told_apart: Iterable[Review] = (),
+) -> int:
     """Returns the number of subjects."""
+    others: dict[str, list[str]] = {}
+    for pair in told_apart:
+        others.setdefault(pair.subject, []).append(pair.other)
     salt, places, written = secrets.token_bytes(_SALT_BYTES), count(), 0
 
     def write(record: ExportedRecord) -> None:
@@ -45,7 +56,11 @@ def write_export(file: BinaryIO, vault: Vault, gallery: Gallery, members: Iterab
     write(ExportedRecord(gallery=ExportedGallery(name=gallery.name, **rules_as_text(gallery))))
     for name, entries, _, created, enrolled, _ in map(Subject.readable, members):
         subject = ExportedSubject(
-            name=name, create_time=created, enroll_time=enrolled, templates=to_stored(entries)
+            name=name,
+            create_time=created,
+            enroll_time=enrolled,
+            templates=to_stored(entries),
+            different_from=others.get(name),
         )
         write(ExportedRecord(subject=subject))
         written += 1
@@ -53,11 +68,17 @@ def write_export(file: BinaryIO, vault: Vault, gallery: Gallery, members: Iterab
     return written
 
 
-def read_export(file: BinaryIO, open_vault: Callable[[], Vault]) -> tuple[Gallery, Iterator[Subject]]:
-    """The subjects are read as they are asked for, and a fault raises when it is reached."""
+def read_export(
+    file: BinaryIO, open_vault: Callable[[], Vault]
+) -> tuple[Gallery, Iterator[Subject], list[tuple[str, str]]]:
+    """The subjects are read as they are asked for, and a fault raises when it is reached.
+
+    The list of pairs who were told apart fills meanwhile.
+    """
     if file.read(len(HEADING)) != HEADING:
         raise InvalidRequest("BAD_EXPORT", "This is not a file that this version's `biomux export` wrote.")
     salt, places, vault = file.read(_SALT_BYTES), count(), open_vault()
+    told_apart: list[tuple[str, str]] = []
 
     def read() -> ExportedRecord:
         sealed = file.read(min(int.from_bytes(file.read(_LENGTH_BYTES)), MAX_RECORD_BYTES))
@@ -71,13 +92,16 @@ def read_export(file: BinaryIO, open_vault: Callable[[], Vault]) -> tuple[Galler
     def members() -> Iterator[Subject]:
         while (record := read()).HasField("subject"):
             each = record.subject
+            told_apart.extend((each.name, other) for other in each.different_from)
             yield Subject(each.name, from_stored(each.templates), 0, each.create_time, each.enroll_time)
 
     first = read().gallery
-    return with_rules(first.name, first.policy, first.curves), members()
+    return with_rules(first.name, first.policy, first.curves), members(), told_apart
 
 
-def restore(store: Store, source: Gallery, members: Iterable[Subject]) -> int:
+def restore(
+    store: Store, source: Gallery, members: Iterable[Subject], told_apart: Sequence[tuple[str, str]] = ()
+) -> int:
     """All or nothing, into a new or an empty gallery. Returns the number of subjects."""
     with store.database.writing() as connection:
         if not connection.scalar(sa.select(galleries.c.uid).filter_by(name=source.name)):
@@ -103,6 +127,9 @@ def restore(store: Store, source: Gallery, members: Iterable[Subject]) -> int:
         while page := list(islice(rows, PAGE)):
             connection.execute(subjects.insert(), page)
             restored += len(page)
+        for pair in told_apart:
+            with suppress(NotFound):  # one of them was left out of the export
+                tell_apart(connection, gallery, *pair)
         advance(connection, gallery, restored, added=restored)
     return restored
 

@@ -6,16 +6,20 @@ from biomux.storage.sql.database import Database
 from biomux.storage.sql.galleries import Galleries
 from biomux.storage.sql.history import forget_old_history
 from biomux.storage.sql.idempotency import forget_old_requests
+from biomux.storage.sql.reviews import Reviews
 from biomux.storage.sql.shared_key import shared_vault
 from biomux.storage.sql.subjects import Subjects
 from biomux.storage.sql.trials import Trials, forget_old_trials
-from biomux.storage.values import Gallery
+from biomux.storage.values import Gallery, PositionLists
 
 KEY_FILE = "template.keys"
 
 
 class Store:
-    def __init__(self, database: Database, settings: Settings) -> None:
+    def __init__(
+        self, database: Database, settings: Settings, positions: PositionLists | None = None
+    ) -> None:
+        self.positions = positions or {}
         self.database = database
         self.galleries = Galleries(database)
         self.vault = shared_vault(database, settings.template_keys or settings.data_dir / KEY_FILE)
@@ -23,7 +27,8 @@ class Store:
         announce = self._cache.announce if self._cache else lambda _: None
         # No replica loads a gallery that Redis searches, so its templates would fill Redis for nothing.
         cache = None if settings.search == "redis" else self._cache
-        self.subjects = Subjects(database, self.vault, cache, announce)
+        self.subjects = Subjects(database, self.vault, cache, announce, self.positions)
+        self.reviews = Reviews(database)
         self.trials = Trials(database)
 
     def expire(self) -> None:

@@ -1,5 +1,6 @@
 """What a gallery holds, free of SQL."""
 
+import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -7,12 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from biomux.errors import InvalidRequest, NotConfigured
-from biomux.sdk import Curve, Template
+from biomux.sdk import Curve, Positions, Template
 from biomux_client.v1.stored_pb2 import StoredTemplate, StoredTemplates
 
 DEFAULT_FUSER = "likelihood-ratio"
 DAY_SECONDS = 86400
 TEMPLATE_UNREADABLE = "TEMPLATE_UNREADABLE"
+
+PositionLists = Mapping[str, Positions | None]
+"""By trait."""
 
 
 @dataclass(frozen=True)
@@ -29,9 +33,14 @@ class Policy:
     slow_after_failures: int = 5
     first_wait_seconds: float = 30.0
     lock_after_failures: int = 10
+    review_rate: float = 0.0
 
     def __post_init__(self) -> None:
-        for name, most in (("expire_days", 100 * 366), ("first_wait_seconds", DAY_SECONDS)):
+        for name, most in (
+            ("expire_days", 100 * 366),
+            ("first_wait_seconds", DAY_SECONDS),
+            ("review_rate", 0.5),
+        ):
             if not 0 <= getattr(self, name) <= most:
                 raise InvalidRequest("BAD_ARGUMENT", f"Invalid request: {name} must be 0 to {most}.")
 
@@ -60,6 +69,15 @@ class Entry(NamedTuple):
     position: str
     space: str
     template: Template
+    create_time: float = 0.0
+    former_position: str = ""
+    """What it was enrolled as, if that is not on its extractor's list."""
+
+    @property
+    def id(self) -> str:
+        """A digest, so that templates which were stored without an id have one too."""
+        content = self.position.encode() + self.template.key.astype("<f4").tobytes() + self.template.features
+        return hashlib.sha256(content).hexdigest()[:16]
 
     def comparable(self, space: str, position: str) -> bool:
         return self.space == space and (self.position == position or not self.position or not position)
@@ -96,19 +114,26 @@ def to_stored(entries: Iterable[Entry]) -> StoredTemplates:
                 features=template.features,
                 quality=template.quality,
                 condition=template.condition,
+                create_time=create_time,
+                former_position=former_position,
             )
-            for trait, position, space, template in entries
+            for trait, position, space, template, create_time, former_position in entries
         ]
     )
 
 
-def from_stored(stored: StoredTemplates) -> tuple[Entry, ...]:
-    return tuple(
-        Entry(
-            each.trait,
-            each.position,
-            each.space,
-            Template(np.frombuffer(each.key, "<f4"), each.quality, each.features, each.condition),
-        )
-        for each in stored.templates
-    )
+def from_stored(stored: StoredTemplates, positions: PositionLists | None = None) -> tuple[Entry, ...]:
+    entries = []
+    for each in stored.templates:
+        position = listed_position(positions or {}, each.trait, each.position)
+        template = Template(np.frombuffer(each.key, "<f4"), each.quality, each.features, each.condition)
+        former = each.position if position is None else each.former_position
+        entries.append(Entry(each.trait, position or "", each.space, template, each.create_time, former))
+    return tuple(entries)
+
+
+def listed_position(positions: PositionLists, trait: str, stored: str) -> str | None:
+    """Format 1 took any text. One that is not on the list is None, and counts as no position."""
+    if not (stored and (listed := positions.get(trait))):
+        return stored
+    return None if (name := listed.read(stored)) in listed.groups else name

@@ -4,12 +4,12 @@ import base64
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from biomux.engine.subjects import SubjectStatus
+from biomux.engine.subjects import PairInReview, SubjectStatus
 from biomux.errors import InvalidRequest
 from biomux.names import subject_id
 from biomux.storage.values import Gallery
 
-Named = TypeVar("Named", Gallery, SubjectStatus)
+Named = TypeVar("Named", Gallery, SubjectStatus, PairInReview)
 
 DEFAULT_PAGE, MAX_PAGE = 100, 1000
 

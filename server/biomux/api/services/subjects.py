@@ -10,13 +10,20 @@ from biomux.api.messages import given, timestamp, to_message
 from biomux.api.services.paging import page
 from biomux.api.sessions import Sessions
 from biomux.engine.engine import Engine
-from biomux.engine.requests import Enrollee
+from biomux.engine.requests import Enrollee, Expectation
 from biomux.engine.results import EnrollResult, Interim
 from biomux.engine.subjects import SubjectStatus
+from biomux.errors import require
 from biomux.evidence.thresholds import FALSE_POSITIVE_RATE
 from biomux.names import parse_gallery, parse_subject, subject_id
 from biomux_client.v1 import captures_pb2, decisions_pb2
 from biomux_client.v1 import subjects_pb2 as pb
+
+_EXPECTATIONS = {
+    pb.EXPECTATION_UNSPECIFIED: None,
+    pb.EXPECTATION_NEW: Expectation.NEW,
+    pb.EXPECTATION_EXISTING: Expectation.EXISTING,
+}
 
 
 @dataclass(frozen=True)
@@ -82,6 +89,36 @@ class SubjectService:
             gallery, await self.sessions.jobs.run(merge, gallery, name, duplicate, request.request_id)
         )
 
+    async def DeleteTemplate(self, request: pb.DeleteTemplateRequest) -> pb.Subject:
+        gallery, name = parse_subject(request.name)
+        delete = partial(
+            self.engine.subjects.delete_template, gallery, name, request.template_id, request.request_id
+        )
+        return _subject(gallery, await self.sessions.jobs.run(delete))
+
+    async def ListReviews(self, request: pb.ListReviewsRequest) -> pb.ListReviewsResponse:
+        fetch = partial(
+            self.engine.subjects.reviews, parse_gallery(request.parent), different=request.different
+        )
+        pairs, token = await self.sessions.jobs.run(
+            lambda: page(fetch, request.page_size, request.page_token)
+        )
+        reviews = [
+            pb.Review(
+                subject=subject,
+                candidate=to_message(decisions_pb2.Candidate, other),
+                create_time=timestamp(queued),
+            )
+            for _, subject, other, queued in pairs
+        ]
+        return pb.ListReviewsResponse(reviews=reviews, next_page_token=token)
+
+    async def MarkDifferent(self, request: pb.MarkDifferentRequest) -> Empty:
+        await self.sessions.jobs.run(
+            self.engine.subjects.mark_different, *parse_subject(request.name), subject_id(request.other)
+        )
+        return Empty()
+
     async def UnlockSubject(self, request: pb.UnlockSubjectRequest) -> Empty:
         await self.sessions.jobs.run(self.engine.subjects.unlock, *parse_subject(request.name))
         return Empty()
@@ -105,12 +142,16 @@ class SubjectService:
 
 
 def _enrollee(config: pb.EnrollConfig) -> Enrollee:
+    require(config.expect in _EXPECTATIONS, "expect is not an Expectation")
     return Enrollee(
         subject_id(config.subject),
         parse_gallery(config.gallery),
         config.request_id,
         config.replace,
         config.unless_known,
+        _EXPECTATIONS[config.expect],
+        config.skip_unusable,
+        **given(config, "false_positive_rate"),
     )
 
 
@@ -120,13 +161,16 @@ def _subject(gallery: str, status: SubjectStatus) -> pb.Subject:
         id=status.name,
         templates=[
             pb.TemplateInfo(
-                trait=trait,
-                position=position,
-                space=space,
-                quality=template.quality,
-                outdated=space in status.outdated_spaces,
+                id=entry.id,
+                trait=entry.trait,
+                position=entry.position,
+                former_position=entry.former_position,
+                space=entry.space,
+                quality=entry.template.quality,
+                outdated=entry.space in status.outdated_spaces,
+                create_time=timestamp(entry.create_time) if entry.create_time else None,
             )
-            for trait, position, space, template in status.subject.entries
+            for entry in status.subject.entries
         ],
         create_time=timestamp(status.subject.create_time),
         expire_time=timestamp(status.expire_time) if status.expire_time else None,

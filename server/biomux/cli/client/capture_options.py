@@ -23,6 +23,12 @@ def capture_options() -> Callable[[F], F]:
         click.option(
             "--capture", multiple=True, metavar="TRAIT=[POSITION=]FILE", help="For a plugin's trait."
         ),
+        click.option(
+            "--record",
+            multiple=True,
+            metavar="FILE",
+            help="An ANSI/NIST-ITL or ISO/IEC 19794 file, with all its views.",
+        ),
         dpi_option,
         click.option(
             "--channel",
@@ -60,7 +66,10 @@ class CaptureFile:
 
 def take_capture_files(arguments: dict[str, Any]) -> list[CaptureFile]:
     """Removes the options of `capture_options` from a command's arguments. Films come last."""
-    dpi, named = arguments.pop("dpi"), [(trait, text) for trait in TRAITS for text in arguments.pop(trait)]
+    dpi, named = (
+        arguments.pop("dpi"),
+        [(trait, text) for trait in (*TRAITS, "record") for text in arguments.pop(trait)],
+    )
     channel, files = arguments.pop("channel"), []
     for trait, text in named + [text.partition("=")[::2] for text in arguments.pop("capture")]:
         position, path = ("", text) if "=" not in text or Path(text).exists() else text.split("=", 1)

@@ -36,6 +36,9 @@ def policy_options() -> Callable[[F], F]:
         click.option("--slow-after-failures", type=click.IntRange(1, 1000), help="Default: 5."),
         click.option("--first-wait-seconds", type=float, help="It doubles with each failure. Default: 30."),
         click.option("--lock-after-failures", type=click.IntRange(1, 1000), help="Default: 10."),
+        click.option(
+            "--review-rate", type=float, help="Queue pairs that match at this rate for review; 0: none."
+        ),
         server_option,
     )
 
@@ -94,6 +97,7 @@ def _row(gallery: Gallery) -> list[str]:
     rules += [f"requires {trait}" for trait in gallery.required_traits]
     rules += ["no lockout"] * gallery.skip_lockout
     rules += [f"expiry after {gallery.expire_days:g} days"] * bool(gallery.expire_days)
+    rules += [f"review at {gallery.review_rate:g}"] * bool(gallery.review_rate)
     return [gallery.name.removeprefix("galleries/"), f"{gallery.subject_count} subjects", ", ".join(rules)]
 
 

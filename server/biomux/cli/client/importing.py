@@ -17,7 +17,8 @@ from tqdm import tqdm
 from biomux.cli.client.capture_options import CaptureFile
 from biomux.cli.client.import_journal import Journal, mark_of, open_journal
 from biomux.cli.client.import_manifest import read_manifest
-from biomux.cli.client.subjects import enroll_files, unless_known_option
+from biomux.cli.client.replies import notes_on
+from biomux.cli.client.subjects import enroll_files, enrollment_options
 from biomux.cli.common import Run, command, dpi_option, gallery_option, server_option, trait_option
 from biomux.media.folders import read_folder
 from biomux_client import CallError, Client, EnrollOutcome, EnrollResponse, SourceError
@@ -26,6 +27,7 @@ CALLS_AT_ONCE = 8
 ENROLLED, RESUMED = "enrolled", "resumed"
 _FAULTS_OF_ONE_FILE = (
     "BAD_ARGUMENT",
+    "UNKNOWN_POSITION",
     "TOO_MANY_TEMPLATES",
     "TEMPLATE_UNREADABLE",
     grpc.StatusCode.RESOURCE_EXHAUSTED.name,
@@ -41,7 +43,7 @@ Refusal = dict[str, str]
 @trait_option()
 @click.option("--position", default="", help="Of every capture, such as right-index.")
 @dpi_option
-@unless_known_option
+@enrollment_options()
 @gallery_option
 @server_option
 def import_captures(
@@ -127,6 +129,8 @@ class _Job:
                 return [RESUMED] * len(files)
             result = self._patiently(partial(enroll_files, self.client, subject, files, **self.settings))
             if result.outcome == EnrollOutcome.ENROLL_OUTCOME_ENROLLED:
+                for note in notes_on(result):
+                    tqdm.write(f"{click.format_filename(files[0].path)}: {note}", sys.stderr)
                 for mark in marks:
                     self.journal.add(mark)
                 return [ENROLLED] * len(files)

@@ -1,6 +1,7 @@
-"""`biomux enroll`, `list`, `delete`, `unlock` and `records`."""
+"""`biomux enroll`, `list`, `templates`, `delete`, `unlock` and `records`."""
 
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,25 @@ import click
 
 from biomux.cli.client.capture_options import CaptureFile, capture_options, send, take_capture_files
 from biomux.cli.client.replies import as_data, say_result
-from biomux.cli.common import Run, command, gallery_option, server_option
+from biomux.cli.common import F, Run, command, gallery_option, options, server_option
 from biomux_client import Client, EnrollResponse
 
-unless_known_option = click.option(
-    "--unless-known", is_flag=True, help="Refuse a person who is enrolled under another id."
-)
+
+def enrollment_options() -> Callable[[F], F]:
+    return options(
+        click.option(
+            "--unless-known", is_flag=True, help="Refuse a person who is enrolled under another id."
+        ),
+        click.option(
+            "--rate",
+            "false_positive_rate",
+            type=float,
+            help="Of --unless-known's false positives. Default: 1e-3.",
+        ),
+        click.option(
+            "--skip-unusable", is_flag=True, help="Leave unusable captures out, and store the rest."
+        ),
+    )
 
 
 def enroll_files(client: Client, subject: str, files: list[CaptureFile], **settings: Any) -> EnrollResponse:
@@ -28,7 +42,8 @@ def enroll_files(client: Client, subject: str, files: list[CaptureFile], **setti
 @click.argument("subject")
 @capture_options()
 @click.option("--replace", is_flag=True, help="Drop the subject's templates of these traits and positions.")
-@unless_known_option
+@click.option("--expect", type=click.Choice(["new", "existing"]), help="Fail unless the id is this.")
+@enrollment_options()
 @gallery_option
 @server_option
 def enroll(run: Run, subject: str, **arguments: Any) -> bool:
@@ -55,7 +70,16 @@ def list_subjects(run: Run, outdated: bool, locked: bool, gallery: str) -> None:
         Counter(t.trait + " (outdated)" * t.outdated for t in subject.templates) for subject in subjects
     )
     rows = [
-        (s.id, ", ".join([*(f"{n} {trait}" for trait, n in count.items()), *["locked"] * s.locked]))
+        (
+            s.id,
+            ", ".join(
+                [
+                    *(f"{n} {trait}" for trait, n in count.items()),
+                    *["locked"] * s.locked,
+                    *["unreadable"] * s.unreadable,
+                ]
+            ),
+        )
         for s, count in zip(subjects, counts, strict=True)
     ]
     run.table({"subjects": [as_data(subject) for subject in subjects if run.as_json]}, rows)
@@ -65,11 +89,37 @@ def list_subjects(run: Run, outdated: bool, locked: bool, gallery: str) -> None:
 @click.argument("subject")
 @gallery_option
 @server_option
-def delete(run: Run, subject: str, gallery: str) -> None:
+def templates(run: Run, subject: str, gallery: str) -> None:
+    """Lists SUBJECT's templates, with their ids."""
+    with run.client() as client:
+        found = as_data(client.get_subject(subject, gallery=gallery))["templates"]
+    rows = [
+        [
+            t["id"],
+            t["trait"],
+            t["position"] or t["former_position"],
+            f"quality {t['quality']:.2f}",
+            t.get("create_time", ""),
+        ]
+        for t in found
+    ]
+    run.table({"templates": found}, rows)
+
+
+@command()
+@click.argument("subject")
+@click.option("--template", metavar="ID", help="Only this template, as `biomux templates` lists it.")
+@gallery_option
+@server_option
+def delete(run: Run, subject: str, template: str | None, gallery: str) -> None:
     """Erases SUBJECT."""
     with run.client() as client:
-        client.delete_subject(subject, gallery=gallery)
-    run.say({"deleted": subject}, f"Deleted {subject}.")
+        if template is None:
+            client.delete_subject(subject, gallery=gallery)
+            run.say({"deleted": subject}, f"Deleted {subject}.")
+        else:
+            client.delete_template(subject, template, gallery=gallery)
+            run.say({"subject": subject, "deleted_template": template}, f"Deleted {template} of {subject}.")
 
 
 @command()

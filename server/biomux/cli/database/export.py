@@ -47,7 +47,11 @@ def export(run: Run, file: Path, key_file: Path | None, gallery: str) -> bool:
         draft.touch(mode=0o600)
         with draft.open("wb") as output:
             count = export_file.write_export(
-                output, Vault(key_file, create=True), found, filter(is_readable, members)
+                output,
+                Vault(key_file, create=True),
+                found,
+                filter(is_readable, members),
+                store.reviews.page(found, 0, None, different=True),
             )
             output.flush()
             os.fsync(output.fileno())
@@ -85,14 +89,14 @@ def restore(run: Run, file: Path, key_file: Path | None, gallery: str | None) ->
         return Vault(path, create=False)
 
     with file.open("rb") as source, ExitStack() as stack:
-        found, members = export_file.read_export(source, open_vault)
+        found, members, told_apart = export_file.read_export(source, open_vault)
         store, note = stack.enter_context(audited_store(run, create=True))
         found = replace(found, name=gallery_id(gallery or found.name))
         if found.policy.bundle and _bundle_beside(file).is_dir():
             copy_bundle(_bundle_beside(file), run.settings.bundles)
         if found.policy.bundle and not (bundle := run.settings.bundles / found.policy.bundle).is_dir():
             raise NotConfigured("BUNDLE_MISSING", f"The gallery uses a trained bundle. Copy it to {bundle}.")
-        count = export_file.restore(store, found, subject_progress(members))
+        count = export_file.restore(store, found, subject_progress(members), told_apart)
         note("RestoreGallery", found.name)
     run.say({"gallery": found.name, "subjects": count}, f"Restored {count} subjects to {found.name}.")
 

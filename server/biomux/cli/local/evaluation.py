@@ -178,7 +178,7 @@ def inspect(run: Run, file: Path, trait: str, dpi: float | None, out: Path | Non
 
     pipeline = plain_pipeline(Components(run.settings))
     with watching_stages() as stages:
-        detections = Detector(pipeline).detect(Capture(trait, file.read_bytes(), dpi=dpi))
+        detections = next(Detector(pipeline).detect(Capture(trait, file.read_bytes(), dpi=dpi)))
         report = observe(pipeline, detections.most_prominent())[-1].report
     rows = [("quality", f"{report.quality:.2f}") if report.usable else ("outcome", "UNUSABLE")]
     rows += report.hints

@@ -11,7 +11,9 @@ SAME_PERSON_SCORE = 3.0
 """A refused capture can be taken again, but a stranger's that is let in opens the door for good."""
 
 
-def accepted(pipeline: Pipeline, template_set: TemplateSet, enrolled: Sequence[Template]) -> list[Template]:
+def accepted(
+    pipeline: Pipeline, template_set: TemplateSet, enrolled: Sequence[Template], *, taken: bool = False
+) -> list[Template]:
     """The set's new templates, if each is linked by agreeing scores to those already there."""
     linked, waiting = (
         list(enrolled or template_set.templates[:1]),
@@ -22,17 +24,18 @@ def accepted(pipeline: Pipeline, template_set: TemplateSet, enrolled: Sequence[T
     while waiting:
         scores = [pipeline.scores(template_set.matcher, template, linked).max() for template in waiting]
         if max(scores) < needed:
-            raise disagreement(template_set.matcher.trait, enrolled=bool(enrolled))
+            raise disagreement(template_set.matcher.trait, taken=taken and bool(enrolled))
         template = waiting.pop(scores.index(max(scores)))
         if not any(same_capture(template, other) for other in linked):
             linked.append(template)
     return linked[len(enrolled) :]
 
 
-def disagreement(trait: str, *, enrolled: bool = False) -> Unusable:
-    other = "what this subject has enrolled" if enrolled else "one another"
-    return Unusable(
-        "CAPTURES_DISAGREE",
-        f"The {trait.replace('_', ' ')} captures don't match {other}. "
-        "Different eyes, fingers or hands each need a position.",
+def disagreement(trait: str, *, taken: bool = False) -> Unusable:
+    captures = f"{trait.replace('_', ' ')} captures"
+    fault = (
+        f"This id is taken, and the {captures} don't match its own."
+        if taken
+        else f"The {captures} don't match one another."
     )
+    return Unusable("CAPTURES_DISAGREE", f"{fault} Different eyes, fingers or hands each need a position.")

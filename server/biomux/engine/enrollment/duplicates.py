@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from functools import partial
 
-from biomux.engine.enrollment.registration import other_people, within_limit
+from biomux.engine.enrollment.lookalikes import Lookalikes, evidence_texts
+from biomux.engine.enrollment.registration import within_limit
 from biomux.engine.matching.comparison import compare_with
-from biomux.engine.matching.deciders import Identification
 from biomux.engine.plugins.pipeline import Pipeline, TemplateSet, same_capture
-from biomux.engine.requests import Query
 from biomux.engine.results import Candidate
 from biomux.errors import Conflict, InvalidRequest
 from biomux.evidence.thresholds import FALSE_MATCH_RATE, threshold
@@ -21,20 +20,19 @@ PROBE_TEMPLATES = 3
 
 
 def duplicates_of(
-    indexes: Indexes, pipeline: Pipeline, query: Query, subject: Subject
+    store: Store, indexes: Indexes, pipeline: Pipeline, rate: float, subject: Subject
 ) -> list[Candidate] | None:
-    """None if the subject has nothing to search with."""
+    """None if the subject has nothing to search with. In a gallery with a review band, the pairs are queued too."""
     template_sets = [
-        template_set._replace(
-            templates=sorted(template_set.templates, key=lambda t: -t.quality)[:PROBE_TEMPLATES]
-        )
-        for template_set in _template_sets(pipeline, subject.entries)
+        each._replace(templates=sorted(each.templates, key=lambda t: -t.quality)[:PROBE_TEMPLATES])
+        for each in _template_sets(pipeline, subject.entries)
     ]
-    return (
-        other_people(Identification(query, indexes).decide(pipeline, template_sets), subject.name)
-        if template_sets
-        else None
-    )
+    if not template_sets:
+        return None
+    found, gallery = Lookalikes(store, indexes, pipeline, subject.name, template_sets), pipeline.gallery
+    if gallery.policy.review_rate and (doubtful := found.at(max(rate, gallery.policy.review_rate))):
+        store.reviews.queue(gallery.name, subject.name, evidence_texts(doubtful))
+    return found.at(rate)
 
 
 def merge(
@@ -51,10 +49,20 @@ def _combined(pipeline: Pipeline, force: bool, kept: Sequence[Entry], moved: Seq
     def alike(space: str, position: str) -> list[Template]:
         return [entry.template for entry in kept if (entry.space, entry.position) == (space, position)]
 
-    if not force and (template_sets := _template_sets(pipeline, moved)):
-        score = compare_with(pipeline, template_sets, [Subject("", tuple(kept))]).fused[0]
+    if template_sets := _template_sets(pipeline, moved):
+        score, swapped = (
+            compare_with(pipeline, probe, [Subject("", tuple(kept))]).fused[0]
+            for probe in (template_sets, [pipeline.mirrored(each) for each in template_sets])
+        )
+        if (
+            swapped >= threshold(FALSE_MATCH_RATE) and not score >= swapped
+        ):  # the sides go by the one who stays
+            score, moved = (
+                swapped,
+                [each._replace(position=pipeline.other_side(each.trait, each.position)) for each in moved],
+            )
         # With no trait and position in common the score is NaN, and the caller's word stands.
-        if score < threshold(FALSE_MATCH_RATE):
+        if score < threshold(FALSE_MATCH_RATE) and not force:
             raise Conflict(
                 "SUBJECTS_DISAGREE", "The two subjects don't match. Set force to merge them anyway."
             )
@@ -64,7 +72,7 @@ def _combined(pipeline: Pipeline, force: bool, kept: Sequence[Entry], moved: Seq
 
 def _template_sets(pipeline: Pipeline, entries: Sequence[Entry]) -> list[TemplateSet]:
     runs: dict[tuple[str, str, str], list[Template]] = {}
-    for trait, position, space, template in entries:
+    for trait, position, space, template, *_ in entries:
         runs.setdefault((trait, position, space), []).append(template)
     return [
         TemplateSet(matcher, position, templates)

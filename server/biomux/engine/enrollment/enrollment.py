@@ -8,7 +8,7 @@ from biomux.engine.capture.extraction import observe
 from biomux.engine.capture.observation import NOTHING_SENT, Observation, reports
 from biomux.engine.enrollment.consistency import disagreement
 from biomux.engine.enrollment.recording import Recording
-from biomux.engine.plugins.pipeline import Pipeline, TemplateSet
+from biomux.engine.plugins.pipeline import Pipeline, TemplateSet, named
 from biomux.engine.requests import Capture
 from biomux.engine.results import CaptureReport, EnrollOutcome, EnrollResult, Interim
 from biomux.engine.tracking.tracker import DOMINANCE
@@ -27,11 +27,17 @@ class Enrollment:
     done = False
 
     def __init__(
-        self, pipeline: Pipeline, store: Callable[[Sequence[TemplateSet]], EnrollResult], *, streaming: bool
+        self,
+        pipeline: Pipeline,
+        store: Callable[[Sequence[TemplateSet]], EnrollResult],
+        *,
+        streaming: bool,
+        skip_unusable: bool = False,
     ) -> None:
         self._pipeline = pipeline
         self._store = store
         self._streaming = streaming
+        self._skip_unusable = skip_unusable
         self._detector = Detector(pipeline)
         self._kept: dict[Slot, list[Template]] = {}
         self._recordings: dict[Slot, Recording] = {}
@@ -41,12 +47,13 @@ class Enrollment:
         self._refusal: Unusable | None = None
 
     def feed(self, capture: Capture) -> None:
-        observations = observe(self._pipeline, _dominant(self._detector.detect(capture)))
-        self._take(observations)
-        if not isinstance(capture.content, Audio):
-            self._end_recording(capture.slot)
-        if not self._streaming and not isinstance(capture.content, Audio) and not observations[-1].template:
-            self._refusal = self._refusal or _refusal(observations[-1].report)
+        for detections in self._detector.detect(capture):
+            self._take(observations := observe(self._pipeline, _dominant(detections)))
+            if isinstance(capture.content, Audio):
+                continue
+            self._end_recording(detections.slot)
+            if not (self._streaming or self._skip_unusable or observations[-1].template):
+                self._refusal = self._refusal or _refusal(observations[-1].report)
 
     def wait(self, seconds: float) -> None:
         """An enrollment has no window: it ends when the sender closes."""
@@ -65,7 +72,9 @@ class Enrollment:
             result = self._store(self._template_sets())
         except Unusable as refusal:
             result = EnrollResult(EnrollOutcome.UNUSABLE, refusal.reason, refusal.message)
-        return [replace(result, captures=list(self._latest.values()) if self._streaming else self._reports)]
+        captures = list(self._latest.values()) if self._streaming else self._reports
+        skipped = [report for report in captures if self._skip_unusable and not report.usable]
+        return [replace(result, captures=captures, left_out=[*skipped, *self._detector.take_left_out()])]
 
     def _take(self, observations: Sequence[Observation]) -> None:
         self._reports += reports(observations)
@@ -103,12 +112,14 @@ class Enrollment:
     def _template_sets(self) -> list[TemplateSet]:
         if self._refusal:
             raise self._refusal
-        for slot in self._detector.slots:
-            if not self._kept.get(slot) and slot in self._latest:
-                raise _refusal(self._latest[slot])
-        if not self._kept or self._detector.slots - self._kept.keys():
-            raise Unusable(*NOTHING_SENT)
-        return self._pipeline.template_sets(list(self._kept.items()))
+        runs = [(slot, kept) for slot, kept in self._kept.items() if kept]
+        if not (runs and self._skip_unusable):
+            for slot, kept in self._kept.items():
+                if not kept:
+                    raise _refusal(self._latest[slot])
+            if not runs or self._detector.slots - self._kept.keys():
+                raise Unusable(*NOTHING_SENT)
+        return self._pipeline.template_sets(runs)
 
 
 def _dominant(detections: Detections) -> Detections:
@@ -120,4 +131,10 @@ def _dominant(detections: Detections) -> Detections:
 
 
 def _refusal(report: CaptureReport) -> Unusable:
-    return Unusable(*report.hints[0])
+    reason, advice = report.hints[0]
+    return Unusable(
+        reason,
+        f"{named([Slot(report.trait, report.position)]).capitalize()}: {advice}"
+        if report.position
+        else advice,
+    )

@@ -29,14 +29,12 @@ class GalleryCohort:
     indexes: Indexes
     record: Subjects
 
-    def normalised(
-        self, pipeline: Pipeline, probe: Sequence[TemplateSet], comparison: ComparisonScores, needed: float
-    ) -> ComparisonScores:
+    def normalised(self, pipeline: Pipeline, comparison: ComparisonScores, needed: float) -> ComparisonScores:
         """Checks the best candidate until it has been checked or is below `needed`. No score ever rises."""
         # A bundle's true pairs score so near to strangers that a chance shift would lose them.
         if pipeline.feature_fuser or pipeline.gallery.subject_count <= RANKS[0]:
             return comparison
-        raw, checked = comparison.traits, set[int]()
+        raw, checked = comparison.positions, set[int]()
         shifts = np.zeros((len(raw), len(comparison.subjects)))
         while True:
             best = int(np.nanargmax(comparison.fused))
@@ -47,8 +45,7 @@ class GalleryCohort:
             with timed("cohort"):
                 for row, trait in zip(shifts, raw, strict=True):
                     if trait.scores[best] > 0:
-                        own = [each for each in probe if each.matcher.trait == trait.trait]
-                        of_probe, of_reference = self._shifts(pipeline, trait.curve, own, candidate)
+                        of_probe, of_reference = self._shifts(pipeline, trait.curve, trait.probe, candidate)
                         np.maximum(row, of_probe, out=row)
                         row[best] = max(row[best], of_reference)
             if shifts.any():

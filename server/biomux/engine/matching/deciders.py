@@ -29,6 +29,9 @@ NOT_DISTINCTIVE = Hint(
     "NOT_DISTINCTIVE",
     "This resembles several enrolled people. Clean the sensor, remove any covering, and try again.",
 )
+NOTHING_TO_COMPARE = Decision(
+    Outcome.UNUSABLE, "NOTHING_TO_COMPARE", "Present a trait, and a side or finger, that was enrolled."
+)
 
 
 class Decider(ABC):
@@ -50,7 +53,7 @@ class Decider(ABC):
         needed: float,
         cost: float,
     ) -> Decision:
-        comparison = self.cohort.normalised(pipeline, probe, raw, needed + cost) if self.cohort else raw
+        comparison = self.cohort.normalised(pipeline, raw, needed + cost) if self.cohort else raw
         decision = decide_among(pipeline, self.query, probe, comparison, needed, cost)
         if np.nanmax(comparison.fused) < needed + cost <= np.nanmax(raw.fused):
             return replace(decision, reason_code=NOT_DISTINCTIVE.reason, reason=NOT_DISTINCTIVE.message)
@@ -67,7 +70,7 @@ class Identification(Decider):
     def decide(self, pipeline: Pipeline, template_sets: Sequence[TemplateSet], cost: float = 0) -> Decision:
         index = self.indexes.current(pipeline.gallery)
         needed = threshold(self.query.rate, pipeline.gallery.subject_count)
-        candidates = shortlist(pipeline, index, template_sets, self.query.max_candidates)
+        candidates = shortlist(pipeline, index, template_sets, max(self.query.max_candidates, 2))
         comparison = compare_with(pipeline, template_sets, candidates)
         held = [(keys.trait, space) for space, keys in index.spaces().items() if keys.size]
         outdated = _outdated(template_sets, held)
@@ -76,9 +79,9 @@ class Identification(Decider):
             _refuse_if_outdated(outdated)
             if left_out:
                 return Decision(Outcome.UNUSABLE, *SOME_UNREADABLE, threshold=needed)
-            return Decision(
-                Outcome.NO_MATCH, "NOBODY_ENROLLED", "Nobody is enrolled with this trait.", threshold=needed
-            )
+            if pipeline.gallery.subject_count:
+                return replace(NOTHING_TO_COMPARE, threshold=needed)
+            return Decision(Outcome.NO_MATCH, "NOBODY_ENROLLED", "Nobody is enrolled.", threshold=needed)
         if self.on_scores:
             self.on_scores(pipeline.gallery, comparison.traits)
         decision = self._decide_among(pipeline, template_sets, comparison, needed, cost)
@@ -103,11 +106,7 @@ class Verification(Decider):
             _refuse_if_outdated(
                 _outdated(template_sets, [(entry.trait, entry.space) for entry in self.subject.entries])
             )
-            return Decision(
-                Outcome.UNUSABLE,
-                "NOTHING_TO_COMPARE",
-                "Present a trait, and a side or finger, that was enrolled.",
-            )
+            return NOTHING_TO_COMPARE
         return self._decide_among(pipeline, template_sets, comparison, threshold(self.query.rate), cost)
 
 

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from biomux.engine.matching.comparison import ComparisonScores
+from biomux.engine.matching.contradiction import contradicting
 from biomux.engine.plugins.isolation import guarded
-from biomux.engine.plugins.pipeline import Pipeline, TemplateSet
+from biomux.engine.plugins.pipeline import Pipeline, TemplateSet, named
 from biomux.engine.requests import Query
 from biomux.engine.results import (
     Attribution,
@@ -15,11 +16,12 @@ from biomux.engine.results import (
     Candidate,
     Decision,
     Outcome,
+    PositionEvidence,
     TraitEvidence,
 )
 from biomux.evidence.scoring import curves_for
 from biomux.evidence.thresholds import AGREEMENT_SCORE
-from biomux.sdk import Hint
+from biomux.sdk import Hint, Slot
 from biomux.storage.values import Subject
 
 
@@ -33,6 +35,7 @@ def decide_among(
 ) -> Decision:
     """`cost` comes off the fused scores, for the looks of a stream. At least one subject was compared."""
     ranked = [at for at in np.argsort(-comparison.fused).tolist() if not np.isnan(comparison.fused[at])]
+    ambiguous = bool(ranked[1:] and comparison.fused[ranked[1]] - cost >= threshold)
     ranked = ranked[: max(query.max_candidates, 1)]
     candidates = [_candidate(comparison, at, cost) for at in ranked]
     if query.explain:
@@ -52,13 +55,23 @@ def decide_among(
         score=best.score,
         threshold=threshold,
         candidates=candidates,
+        ambiguous=ambiguous and not objection,
         calibration=_calibration(pipeline, template_sets, subject, best),
     )
 
 
 def _candidate(comparison: ComparisonScores, at: int, cost: float) -> Candidate:
     evidence = [
-        TraitEvidence(trait.trait, float(trait.scores[at]), float(trait.qualities[at]))
+        TraitEvidence(
+            trait.trait,
+            float(trait.scores[at]),
+            float(trait.qualities[at]),
+            positions=[
+                PositionEvidence(row.position, float(row.scores[at]), float(row.qualities[at]))
+                for row in comparison.positions
+                if row.trait == trait.trait and row.position and not np.isnan(row.scores[at])
+            ],
+        )
         for trait in comparison.traits
         if not np.isnan(trait.scores[at])
     ]
@@ -82,6 +95,11 @@ def _objection(
     others = {entry.trait for entry in subject.entries} - replayable
     if replayable and others and not others & agreeing and not policy.allow_voice_alone:
         return Hint("VOICE_ALONE", f"The {min(replayable)} alone is not enough. Present another trait too.")
+    if against := contradicting(pipeline, template_sets, subject):
+        slots = list(dict.fromkeys(Slot(each.matcher.trait, each.position) for each in against))
+        return Hint(
+            "CAPTURES_CONTRADICT", f"These don't show the person whom the rest match: {named(slots)}."
+        )
     return None
 
 
@@ -115,11 +133,10 @@ def _explained(
 ) -> Candidate:
     subject = comparison.subjects[at]
     with guarded(pipeline.fuser.name):
-        parts = pipeline.fuser.contributions(comparison.traits)[:, at]
-    shares = {
-        trait.trait: float(part / (np.abs(parts).sum() or 1))
-        for trait, part in zip(comparison.traits, parts, strict=True)
-    }
+        parts = pipeline.fuser.contributions(comparison.weighed)[:, at]
+    shares = dict.fromkeys((trait.trait for trait in comparison.traits), 0.0)
+    for trait, part in zip(comparison.weighed, parts, strict=True):
+        shares[trait.trait] += float(part / (np.abs(parts).sum() or 1))
     attributions = _attributions(pipeline, template_sets[0], subject)
     return replace(
         candidate,

@@ -23,6 +23,7 @@ def shortlist(
 
     The dot product of joined keys is the weighted sum of each key's own, so each index is searched
     alone, and a subject may lack any trait. One who is not on a set's list counts as the last on it.
+    Each set's very nearest are added, so that one good finger finds a mate whom the others miss.
     """
     count = max(at_least, *(template_set.matcher.shortlist for template_set in template_sets))
     listed, leads = [], []
@@ -50,5 +51,8 @@ def shortlist(
         if not listed:
             return []
         numbers, places = np.unique(np.concatenate(listed), return_inverse=True)
-        nearest = numbers[np.argsort(-np.bincount(places, np.concatenate(leads)))[:count]]
-        return index.subjects(pipeline.gallery, nearest.tolist())
+        jointly = numbers[np.argsort(-np.bincount(places, np.concatenate(leads)))[:count]]
+        alone = (subjects[: max(count // (2 * len(listed)), 2)] for subjects in listed)
+        return index.subjects(
+            pipeline.gallery, list(dict.fromkeys(np.concatenate([jointly, *alone]).tolist()))
+        )

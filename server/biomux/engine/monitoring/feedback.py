@@ -57,7 +57,7 @@ def label(
     probe = open_token(store, token)
     pipeline = pipeline_of(probe.gallery)
     gallery, decision = pipeline.gallery, hashlib.sha256(token).hexdigest()
-    runs = [from_stored(stored) for stored in probe.samples]
+    runs = [from_stored(stored, store.positions) for stored in probe.samples]
     template_sets = [
         TemplateSet(pipeline.matcher(run[0].trait), run[0].position, [e.template for e in run])
         for run in runs

@@ -26,6 +26,7 @@ class Components:
         # Callers bring the parallelism. Libraries' own thread pools would only fight them for the cores.
         cv2.setNumThreads(1)
         self.plugins = Plugins(settings.plugins)
+        self.positions = {trait: kind.positions for trait, kind in self.plugins.extractors.items()}
         threadpool_limits(1)
         self.models = Catalogue(self.plugins.models, _backend(settings))
         self._built: dict[object, Any] = {}

@@ -24,8 +24,11 @@ class TemplateSet(NamedTuple):
     position: str
     templates: Sequence[Template]
 
-    def entries(self) -> list[Entry]:
-        return [Entry(self.matcher.trait, self.position, self.matcher.space, each) for each in self.templates]
+    def entries(self, create_time: float = 0) -> list[Entry]:
+        return [
+            Entry(self.matcher.trait, self.position, self.matcher.space, each, create_time)
+            for each in self.templates
+        ]
 
 
 class Pipeline:
@@ -53,6 +56,36 @@ class Pipeline:
         if not self.feature_fuser:
             return self._components.extractor(slot.trait)
         return self.feature_fuser.extractors[self._fuser_slot(slot)]
+
+    def slot(self, trait: str, position: str) -> Slot:
+        """With the position's name on its extractor's list."""
+        free = Slot(trait, "-".join(position.casefold().replace("_", " ").split()))
+        if self.feature_fuser or not (listed := self.extractor(free).positions):
+            return free
+        if (name := listed.read(position)) is None:
+            choices = f"one of {', '.join(listed.names)}" if listed.names else "left empty"
+            raise InvalidRequest(
+                "UNKNOWN_POSITION", f"The position of a {trait} must be {choices}, not {position!r}."
+            )
+        return Slot(trait, name)
+
+    def takes(self, trait: str, position: str) -> bool:
+        if not self.feature_fuser:
+            return trait in self.traits
+        return bool({Slot(trait, position), Slot(trait)} & self.feature_fuser.extractors.keys())
+
+    def names_its_source(self, template_set: TemplateSet) -> bool:
+        """Whether it is known which of a person's fingers, eyes or hands it shows. They have only one face."""
+        listed = self._components.positions.get(template_set.matcher.trait)
+        return self.is_current(template_set) and bool(template_set.position or (listed and not listed.names))
+
+    def other_side(self, trait: str, position: str) -> str:
+        return listed.mirrored(position) if (listed := self._components.positions.get(trait)) else position
+
+    def mirrored(self, template_set: TemplateSet) -> TemplateSet:
+        return template_set._replace(
+            position=self.other_side(template_set.matcher.trait, template_set.position)
+        )
 
     def extract(self, slot: Slot, capture: Any) -> Template:
         stop_if_abandoned()
@@ -146,7 +179,7 @@ class Pipeline:
                 return fitting
         raise InvalidRequest(
             "UNKNOWN_TRAIT",
-            f"This gallery takes {_named(list(self.feature_fuser.extractors))}, not {_named([slot])}.",
+            f"This gallery takes {named(list(self.feature_fuser.extractors))}, not {named([slot])}.",
         )
 
 
@@ -160,8 +193,8 @@ def same_capture(one: Template, other: Template) -> bool:
 
 
 def trait_missing(slots: Sequence[Slot]) -> Unusable:
-    return Unusable("TRAIT_MISSING", f"Also present: {_named(slots)}.")
+    return Unusable("TRAIT_MISSING", f"Also present: {named(slots)}.")
 
 
-def _named(slots: Sequence[Slot]) -> str:
+def named(slots: Sequence[Slot]) -> str:
     return ", ".join(f"{slot.position} {slot.trait}".strip().replace("_", " ") for slot in slots)

@@ -21,7 +21,7 @@ from biomux.search.redis.shards import Kind, Listing, Shards, ShardState
 from biomux.settings import Settings
 from biomux.storage.redis.connection import RedisConnection
 from biomux.storage.store import Store
-from biomux.storage.values import Gallery, Subject
+from biomux.storage.values import Gallery, Subject, listed_position
 from biomux.telemetry.metrics import SEARCH_LAG, SEARCH_REPAIRS, drop_series
 from biomux.telemetry.stages import timed
 
@@ -106,6 +106,10 @@ class RedisIndex:
                     return listings
             self._mend(again=True)
         raise _rebuilding(gallery)
+
+    def position_of(self, kind: Kind) -> str:
+        """A set may have been named in format 1."""
+        return listed_position(self._store.positions, kind.trait, kind.position) or ""
 
     def _shards(self) -> Shards:
         """Made anew each time, as the secret changes when a template key is retired."""
@@ -197,7 +201,9 @@ class ShardedSpace:
     def nearest(self, key: Array, position: str, count: int) -> tuple[Array, Array]:
         if any(kind.width != len(key) for kind in self.kinds):
             raise key_length_changed(self.trait)
-        kinds = [kind for kind in self.kinds if not position or kind.position in ("", position)]
+        kinds = [
+            kind for kind in self.kinds if not position or self.index.position_of(kind) in ("", position)
+        ]
         depth = _LEAST_DEPTH + 2 * count // self.shards
         while True:
             listings = self.index.listings(kinds, key, depth) if kinds else []

@@ -69,7 +69,7 @@ class Shards:
             removals[shard_of(number, self.count)].append(number)
         for subject in subjects:
             places, shard = Counter[Kind](), shard_of(subject.number, self.count)
-            for trait, position, space, template in entries_to_index(subject):
+            for trait, position, space, template, *_ in entries_to_index(subject):
                 added[shard].add(kind := Kind(trait, space, position, len(template.key)))
                 element = (
                     json.dumps(kind),

@@ -18,12 +18,13 @@ class RequestId(NamedTuple):
     action: str
     id: str
 
-    def is_repeat(self, connection: sa.Connection, gallery: Gallery, subject_row: Any) -> bool:
+    def repeated(self, connection: sa.Connection, gallery: Gallery, subject_row: Any) -> Any:
+        """The row of the write that this repeats, or None."""
         if not self.id:
-            return False
+            return None
         earlier = connection.execute(sa.select(requests).filter_by(**self._key(gallery))).first()
         if not earlier:
-            return False
+            return None
         if earlier.subject is None and self.action == "save":
             raise InvalidRequest(
                 "REQUEST_ID_REUSED", "This request_id enrolled a subject who has since been erased."
@@ -34,12 +35,14 @@ class RequestId(NamedTuple):
             same = subject_row and subject_row.number == earlier.subject
         if not same:
             raise InvalidRequest("REQUEST_ID_REUSED", "This request_id was already used for another subject.")
-        return True
+        return earlier
 
-    def remember(self, connection: sa.Connection, gallery: Gallery, subject: int | None = None) -> None:
+    def remember(
+        self, connection: sa.Connection, gallery: Gallery, subject: int | None = None, at: float = 0
+    ) -> None:
         if self.id:
             connection.execute(
-                requests.insert(), self._key(gallery) | {"subject": subject, "time": time.time()}
+                requests.insert(), self._key(gallery) | {"subject": subject, "time": at or time.time()}
             )
 
     def _key(self, gallery: Gallery) -> dict[str, Any]:

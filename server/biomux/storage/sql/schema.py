@@ -142,6 +142,23 @@ failures = Table(
     Column("time", Double, nullable=False),
 )
 
+# Pairs of subjects who may be one person, the earlier first: waiting for a reviewer, or found to be different.
+reviews = Table(
+    "reviews",
+    metadata,
+    Column("number", Serial, primary_key=True),
+    _gallery(),
+    Column("subject", BigInteger, ForeignKey("subjects.number", ondelete="CASCADE"), nullable=False),
+    Column(
+        "other", BigInteger, ForeignKey("subjects.number", ondelete="CASCADE"), nullable=False, index=True
+    ),
+    Column("evidence", Text, nullable=False),
+    Column("time", Double, nullable=False),
+    Column("different", Boolean, nullable=False),
+    Index("reviews_by_pair", "subject", "other", unique=True),
+    Index("reviews_by_state", "gallery", "different", "number"),
+)
+
 # A subject appears by number alone, which means nothing once they are erased.
 audit = Table(
     "audit",

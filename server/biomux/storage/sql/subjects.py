@@ -16,10 +16,11 @@ from biomux.storage.sql.audit_events import Event, record
 from biomux.storage.sql.database import Database
 from biomux.storage.sql.galleries import advance, locked_gallery
 from biomux.storage.sql.idempotency import RequestId
+from biomux.storage.sql.reviews import pass_reviews_on
 from biomux.storage.sql.schema import deletions, galleries, is_after, subjects
 from biomux.storage.sql.shared_key import agree_on_key, require_shared_key
 from biomux.storage.sql.table_rewrite import owe_rewrite
-from biomux.storage.values import DAY_SECONDS, Entry, Gallery, Subject, from_stored, to_stored
+from biomux.storage.values import DAY_SECONDS, Entry, Gallery, PositionLists, Subject, from_stored, to_stored
 from biomux_client.v1.stored_pb2 import StoredTemplates
 
 PAGE = 2000
@@ -33,8 +34,14 @@ _WITHOUT_TEMPLATES = sa.select(*(column for column in subjects.c if column is no
 
 class Subjects:
     def __init__(
-        self, database: Database, vault: Vault, cache: TemplateCache | None, announce: Callable[[str], None]
+        self,
+        database: Database,
+        vault: Vault,
+        cache: TemplateCache | None,
+        announce: Callable[[str], None],
+        positions: PositionLists,
     ) -> None:
+        self._positions = positions
         self._announce = announce
         self._database = database
         self._vault = vault
@@ -48,14 +55,18 @@ class Subjects:
         name: str,
         revise: Callable[[Gallery, tuple[Entry, ...]], Sequence[Entry]],
         request_id: str = "",
-    ) -> None:
-        """Stores what `revise` makes of the subject's templates. No other write comes in between."""
+        also: Callable[[sa.Connection, Gallery, int], None] | None = None,
+    ) -> bool:
+        """Stores what `revise` makes of the subject's templates, and says if the subject is new.
+
+        No other write comes in between. `also` gets the subject's number, within the same transaction.
+        """
         request = RequestId("save", request_id)
         with self._database.writing() as connection:
             gallery = locked_gallery(connection, gallery_name)
             row = _row(connection, gallery, name)
-            if request.is_repeat(connection, gallery, row):
-                return
+            if earlier := request.repeated(connection, gallery, row):
+                return bool(earlier.time == row.create_time)
             held = self.opened(row).readable().entries if row else ()
             sealed, now = self.seal(connection, gallery, name, revise(gallery, held)), time.time()
             values = {"revision": gallery.revision + 1, "templates": sealed, "enroll_time": now}
@@ -67,17 +78,45 @@ class Subjects:
                 (number,) = cast(
                     tuple[int], connection.execute(subjects.insert(), values).inserted_primary_key
                 )
-            request.remember(connection, gallery, number)
+            request.remember(connection, gallery, number, now)
+            if also:
+                also(connection, gallery, number)
             advance(connection, gallery, 1, added=0 if row else 1)
         if self._cache:
             self._cache.write(gallery.uid, [(number, version(gallery.revision + 1, now), sealed)])
+        self._announce(gallery.name)
+        return not row
+
+    def remove_templates(
+        self,
+        gallery_name: str,
+        name: str,
+        keep: Callable[[tuple[Entry, ...]], Sequence[Entry]],
+        request_id: str = "",
+    ) -> None:
+        """Erases those that `keep` leaves out. Unlike an enrollment, it does not put off the subject's expiry."""
+        request = RequestId("remove", request_id)
+        with self._database.writing() as connection:
+            gallery = locked_gallery(connection, gallery_name)
+            if not (row := _row(connection, gallery, name)):
+                raise _not_found(gallery, name)
+            if request.repeated(connection, gallery, row):
+                return
+            sealed = self.seal(connection, gallery, name, keep(self.opened(row).readable().entries))
+            values = {"revision": gallery.revision + 1, "templates": sealed}
+            connection.execute(subjects.update().where(subjects.c.number == row.number), values)
+            request.remember(connection, gallery, row.number)
+            advance(connection, gallery, 1)
+            owe_rewrite(connection)
+        if self._cache:
+            self._cache.erase(gallery.uid, [row.number])
         self._announce(gallery.name)
 
     def delete(self, gallery_name: str, name: str, request_id: str = "") -> None:
         request = RequestId("delete", request_id)
         with self._erasing(gallery_name) as (connection, gallery, erased):
             row = _row(connection, gallery, name)
-            if request.is_repeat(connection, gallery, row):
+            if request.repeated(connection, gallery, row):
                 return
             if not row:
                 raise _not_found(gallery, name)
@@ -106,7 +145,7 @@ class Subjects:
         request = RequestId("merge", request_id)
         with self._erasing(gallery_name) as (connection, gallery, erased):
             kept, other = _row(connection, gallery, name), _row(connection, gallery, duplicate)
-            if request.is_repeat(connection, gallery, other):
+            if request.repeated(connection, gallery, other):
                 return
             if not kept or not other:
                 raise _not_found(gallery, duplicate if kept else name)
@@ -117,6 +156,7 @@ class Subjects:
                 "enroll_time": max(kept.enroll_time, other.enroll_time),
             }
             connection.execute(subjects.update().where(subjects.c.number == kept.number), values)
+            pass_reviews_on(connection, other.number, kept.number)
             erased.append(other.number)
             request.remember(connection, gallery)
 
@@ -273,7 +313,13 @@ class Subjects:
             plain = self._vault.open(sealed if isinstance(sealed, bytes) else b"", _context(gallery, name))
         except Unopenable as cause:
             return Subject(name, (), number, create_time, enroll_time, str(cause))
-        return Subject(name, from_stored(StoredTemplates.FromString(plain)), number, create_time, enroll_time)
+        return Subject(
+            name,
+            from_stored(StoredTemplates.FromString(plain), self._positions),
+            number,
+            create_time,
+            enroll_time,
+        )
 
 
 def _version(row: Any) -> bytes:

@@ -1,4 +1,4 @@
-"""Stored format 2: galleries' marks, the erasures still owed, and calls' ids in the audit log."""
+"""Stored format 2: galleries' marks, the erasures still owed, reviews, and calls' ids in the audit log."""
 
 import time
 
@@ -7,6 +7,8 @@ from alembic import op
 
 revision = "2"
 down_revision = "1"
+
+_SERIAL = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 
 
 def upgrade() -> None:
@@ -22,9 +24,26 @@ def upgrade() -> None:
         sa.Column("revision", sa.BigInteger, nullable=False),
         sa.Column("time", sa.Double, nullable=False, index=True),
     )
+    op.create_table(
+        "reviews",
+        sa.Column("number", _SERIAL, primary_key=True),
+        sa.Column("gallery", sa.Text, sa.ForeignKey("galleries.uid", ondelete="CASCADE"), nullable=False),
+        *(
+            sa.Column(
+                name, sa.BigInteger, sa.ForeignKey("subjects.number", ondelete="CASCADE"), nullable=False
+            )
+            for name in ("subject", "other")
+        ),
+        sa.Column("evidence", sa.Text, nullable=False),
+        sa.Column("time", sa.Double, nullable=False),
+        sa.Column("different", sa.Boolean, nullable=False),
+        sa.Index("ix_reviews_other", "other"),
+        sa.Index("reviews_by_pair", "subject", "other", unique=True),
+        sa.Index("reviews_by_state", "gallery", "different", "number"),
+    )
     erasures = op.create_table(
         "erasures",
-        sa.Column("number", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+        sa.Column("number", _SERIAL, primary_key=True),
         sa.Column("time", sa.Double, nullable=False),
         sa.Column("covered", sa.Boolean, nullable=False),
     )

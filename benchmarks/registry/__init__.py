@@ -1,0 +1,1 @@
+"""Several fingers of one person, as a civil registry uses them."""
