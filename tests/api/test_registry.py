@@ -26,6 +26,15 @@ def test_nobody_slips_in_under_a_taken_id(client, gallery, models):
     assert [(outcome(each), each.created) for each in added] == [("ENROLLED ada", False)] * 2
 
 
+def test_naming_a_position_is_no_way_around_a_template_without_one(client, gallery):
+    client.enroll("ada", drawn(1), gallery=gallery)
+    other_eye = drawn(2, 0, "right")
+    assert tried(client.enroll, "ada", other_eye, gallery=gallery) == "UNUSABLE CAPTURES_DISAGREE"
+    assert tried(client.enroll, "ada", other_eye, drawn(1, 1, "left"), gallery=gallery) == "ENROLLED ada"
+    client.enroll("ben", drawn(3), gallery=gallery)
+    assert tried(client.enroll, "ben", drawn(4, 0, "L"), gallery=gallery, expect="existing") == "ENROLLED ben"
+
+
 def test_one_template_is_erased_alone(server, client, gallery):
     client.update_gallery(gallery, expire_days=30)
     client.enroll("ada", drawn(1, 0, "left"), drawn(2, 0, "right"), gallery=gallery)
@@ -96,9 +105,14 @@ def test_doubtful_pairs_wait_until_they_are_merged_or_told_apart(server, client,
     client.merge_subjects("twin 2", "twin", gallery=gallery)
     assert (waiting(), waiting(different=True)) == ([], [("twin 2", "ben")])
 
+    with refused("FAILED_PRECONDITION", "SUBJECTS_DISAGREE"):
+        client.merge_subjects("ben", "twin 2", gallery=gallery)
+
+    client.enroll("ada 3", drawn(1, 2, "left"), gallery=gallery)
     cli(server.data_dir, "export", tmp_path / "copy", "--gallery", gallery)
     cli(server.data_dir, "restore", tmp_path / "copy", "--gallery", copy := f"{gallery}-copy")
     assert "twin 2" in cli(server.data_dir, "reviews", "--different", "--gallery", copy).out
+    assert waiting(copy) == [("ada 3", "ada")]
     client.delete_subject("ben", gallery=copy)
     assert not waiting(copy, different=True)
     client.delete_gallery(copy, force=True)

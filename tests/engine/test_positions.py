@@ -25,7 +25,7 @@ SPELLINGS = [
     (
         FINGERS_AND_SLAPS,
         "right-index",
-        [" right forefinger", "right\N{NO-BREAK SPACE}index", "index (R)", "R.Index"],
+        [" right forefinger", "right\N{NO-BREAK SPACE}index", "index (R)", "R.Index", "rightindex"],
     ),
     (FINGERS_AND_SLAPS, "left-little", ["10", "L pinky", "Left LittleFinger", "left hand, small finger"]),
     (FINGERS_AND_SLAPS, "left-thumb", ["6", "12", "plain left thumb", "Left Thumb"]),
@@ -118,6 +118,28 @@ def test_neither_another_spelling_nor_swapped_hands_hide_a_duplicate(client, gal
     assert pairs == [("ada", "again"), ("again", "ada")]
     merged = client.merge_subjects("ada", "again", gallery=gallery)
     assert [each.position.partition("-")[0] for each in merged.templates[8:]] == ["right"] * 4
+
+
+def test_neither_a_reversed_slap_nor_borrowed_fingers_hide_a_duplicate(client, gallery, hands):
+    ada, ben = hands
+    borrowed = prints(ada, RIGHT[1:2]) + prints(ben, (RIGHT[0], *RIGHT[2:], *LEFT))
+    for probe in (relabelled(prints(ada, RIGHT), LEFT[::-1]), borrowed):
+        assert (
+            tried(client.enroll, "again", *probe, gallery=gallery, unless_known=True) == "ALREADY_KNOWN ada"
+        )
+    client.enroll("mixed", *borrowed, gallery=gallery)
+    with refused("FAILED_PRECONDITION", "SUBJECTS_DISAGREE"):
+        client.merge_subjects("ada", "mixed", gallery=gallery)
+
+
+def test_a_merge_swaps_only_the_trait_whose_sides_were_swapped(client, gallery, hands, models):
+    ada, _ = hands
+    client.enroll("ada", drawn(1, 0, "left"), face(0), gallery=gallery)
+    client.enroll("again", drawn(1, 1, "right"), *prints(ada, RIGHT[:2]), gallery=gallery)
+    merged = client.merge_subjects("ada", "again", gallery=gallery)
+    assert [each.position for each in merged.templates[10:]] == ["left", "right-index", "right-middle"]
+    with_a_strangers_face = client.verify("ada", *prints(ada, RIGHT + LEFT), face(1), gallery=gallery)
+    assert outcome(with_a_strangers_face) == "NO_MATCH CAPTURES_CONTRADICT"
 
 
 def test_a_position_off_the_list_is_an_error_and_an_unenrolled_one_is_unusable(client, gallery):

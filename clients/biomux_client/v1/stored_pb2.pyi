@@ -212,7 +212,7 @@ class ExportedSubject(_message.Message):
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     ENROLL_TIME_FIELD_NUMBER: _builtins.int
     TEMPLATES_FIELD_NUMBER: _builtins.int
-    DIFFERENT_FROM_FIELD_NUMBER: _builtins.int
+    REVIEWS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The subject's id."""
     create_time: _builtins.float
@@ -224,8 +224,8 @@ class ExportedSubject(_message.Message):
         """All that the subject has."""
 
     @_builtins.property
-    def different_from(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The ids of those from whom a reviewer has told this subject apart."""
+    def reviews(self) -> _containers.RepeatedCompositeFieldContainer[Global___ExportedReview]:
+        """Their pairs with subjects who were enrolled earlier."""
 
     def __init__(
         self,
@@ -234,12 +234,46 @@ class ExportedSubject(_message.Message):
         create_time: _builtins.float = ...,
         enroll_time: _builtins.float = ...,
         templates: Global___StoredTemplates | None = ...,
-        different_from: _abc.Iterable[_builtins.str] | None = ...,
+        reviews: _abc.Iterable[Global___ExportedReview] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["templates", b"templates"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "different_from", b"different_from", "enroll_time", b"enroll_time", "name", b"name", "templates", b"templates"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "enroll_time", b"enroll_time", "name", b"name", "reviews", b"reviews", "templates", b"templates"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ExportedSubject: _TypeAlias = ExportedSubject  # noqa: Y015
+
+@_typing.final
+class ExportedReview(_message.Message):
+    """A pair that waits for review, or was marked as different people."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OTHER_FIELD_NUMBER: _builtins.int
+    EVIDENCE_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    DIFFERENT_FIELD_NUMBER: _builtins.int
+    other: _builtins.str
+    """The other's id."""
+    evidence: _builtins.str
+    """As it is stored."""
+    time: _builtins.float
+    """When it was queued or marked, in seconds since 1970."""
+    different: _builtins.bool
+    """The verdict, if there is one."""
+    def __init__(
+        self,
+        *,
+        other: _builtins.str = ...,
+        evidence: _builtins.str = ...,
+        time: _builtins.float = ...,
+        different: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["different", b"different", "evidence", b"evidence", "other", b"other", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportedReview: _TypeAlias = ExportedReview  # noqa: Y015

@@ -13,6 +13,7 @@ _WORDS = {
 }
 _FILLERS = {"hand", "eye", "iris", "palm", "plain", "rolled"}
 _OTHER_SIDE = {"left": "right", "right": "left"}
+_OTHER_END = {"index": "little", "middle": "ring", "ring": "middle", "little": "index"}
 
 
 class Positions:
@@ -39,14 +40,18 @@ class Positions:
         """The position's name, "" for none, or None if the text is not on the list."""
         return text.strip() if not text.strip() or text in self.names else self._by_words.get(_words(text))
 
-    def mirrored(self, name: str) -> str:
-        """The same on the other side."""
-        return self.read("-".join(_OTHER_SIDE.get(word, word) for word in name.split("-"))) or name
+    def mirrored(self, name: str, *, as_slap: bool = False) -> str:
+        """The same on the other side or, in a slap that was taken for the other hand's, what lies in its place."""
+        swaps = _OTHER_SIDE | _OTHER_END if as_slap else _OTHER_SIDE
+        return self.read("-".join(swaps.get(word, word) for word in name.split("-"))) or name
 
 
 def _words(text: str) -> tuple[str, ...]:
     spaced = re.sub("(?<=[a-z])(?=[A-Z])|(?<=^[LR])(?=[A-Z][a-z])", " ", text.strip()).casefold()
-    words = (_WORDS.get(word, word) for word in re.findall(r"[^\W_]+", re.sub("fingers?", " ", spaced)))
+    words = (
+        _WORDS.get(word, word)
+        for word in re.findall(r"[^\W_]+", re.sub("fingers?|(left|right)", r" \1 ", spaced))
+    )
     return tuple(sorted(word.lstrip("0") or "0" for word in words if word not in _FILLERS))
 
 

@@ -6,21 +6,20 @@ bound to its file and its place there, and the last holds the count, so no chang
 
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import count, islice
 from typing import BinaryIO
 
 import sqlalchemy as sa
 
-from biomux.errors import AlreadyExists, InvalidRequest, NotFound
+from biomux.errors import AlreadyExists, InvalidRequest
 from biomux.storage.encryption import Unopenable, Vault
 from biomux.storage.sql.galleries import advance, insert_gallery, locked_gallery, rules_as_text, with_rules
-from biomux.storage.sql.reviews import Review, tell_apart
+from biomux.storage.sql.reviews import Review, restore_review
 from biomux.storage.sql.schema import galleries, subjects
 from biomux.storage.store import Store
 from biomux.storage.values import Gallery, Subject, from_stored, to_stored
-from biomux_client.v1.stored_pb2 import ExportedGallery, ExportedRecord, ExportedSubject
+from biomux_client.v1.stored_pb2 import ExportedGallery, ExportedRecord, ExportedReview, ExportedSubject
 
 HEADING = b"Biomux gallery, format 1\n"
 MAX_RECORD_BYTES = 64 << 20
@@ -40,12 +39,14 @@ def write_export(
     vault: Vault,
     gallery: Gallery,
     members: Iterable[Subject],
-    told_apart: Iterable[Review] = (),
+    pairs: Iterable[Review] = (),
 ) -> int:
     """Returns the number of subjects."""
-    others: dict[str, list[str]] = {}
-    for pair in told_apart:
-        others.setdefault(pair.subject, []).append(pair.other)
+    others: dict[str, list[ExportedReview]] = {}
+    for pair in pairs:
+        others.setdefault(pair.subject, []).append(
+            ExportedReview(other=pair.other, evidence=pair.evidence, time=pair.time, different=pair.different)
+        )
     salt, places, written = secrets.token_bytes(_SALT_BYTES), count(), 0
 
     def write(record: ExportedRecord) -> None:
@@ -60,7 +61,7 @@ def write_export(
             create_time=created,
             enroll_time=enrolled,
             templates=to_stored(entries),
-            different_from=others.get(name),
+            reviews=others.get(name),
         )
         write(ExportedRecord(subject=subject))
         written += 1
@@ -70,15 +71,15 @@ def write_export(
 
 def read_export(
     file: BinaryIO, open_vault: Callable[[], Vault]
-) -> tuple[Gallery, Iterator[Subject], list[tuple[str, str]]]:
+) -> tuple[Gallery, Iterator[Subject], list[Review]]:
     """The subjects are read as they are asked for, and a fault raises when it is reached.
 
-    The list of pairs who were told apart fills meanwhile.
+    The list of pairs in review fills meanwhile.
     """
     if file.read(len(HEADING)) != HEADING:
         raise InvalidRequest("BAD_EXPORT", "This is not a file that this version's `biomux export` wrote.")
     salt, places, vault = file.read(_SALT_BYTES), count(), open_vault()
-    told_apart: list[tuple[str, str]] = []
+    pairs: list[Review] = []
 
     def read() -> ExportedRecord:
         sealed = file.read(min(int.from_bytes(file.read(_LENGTH_BYTES)), MAX_RECORD_BYTES))
@@ -92,16 +93,14 @@ def read_export(
     def members() -> Iterator[Subject]:
         while (record := read()).HasField("subject"):
             each = record.subject
-            told_apart.extend((each.name, other) for other in each.different_from)
+            pairs.extend(Review(0, each.name, r.other, r.evidence, r.time, r.different) for r in each.reviews)
             yield Subject(each.name, from_stored(each.templates), 0, each.create_time, each.enroll_time)
 
     first = read().gallery
-    return with_rules(first.name, first.policy, first.curves), members(), told_apart
+    return with_rules(first.name, first.policy, first.curves), members(), pairs
 
 
-def restore(
-    store: Store, source: Gallery, members: Iterable[Subject], told_apart: Sequence[tuple[str, str]] = ()
-) -> int:
+def restore(store: Store, source: Gallery, members: Iterable[Subject], pairs: Sequence[Review] = ()) -> int:
     """All or nothing, into a new or an empty gallery. Returns the number of subjects."""
     with store.database.writing() as connection:
         if not connection.scalar(sa.select(galleries.c.uid).filter_by(name=source.name)):
@@ -127,9 +126,8 @@ def restore(
         while page := list(islice(rows, PAGE)):
             connection.execute(subjects.insert(), page)
             restored += len(page)
-        for pair in told_apart:
-            with suppress(NotFound):  # one of them was left out of the export
-                tell_apart(connection, gallery, *pair)
+        for pair in pairs:
+            restore_review(connection, gallery, pair)
         advance(connection, gallery, restored, added=restored)
     return restored
 

@@ -44,6 +44,11 @@ def export(run: Run, file: Path, key_file: Path | None, gallery: str) -> bool:
     with audited_store(run) as (store, note), tempfile.TemporaryDirectory(dir=file.parent) as staging:
         found, draft = store.galleries.get(gallery), Path(staging, "export")
         members = subject_progress(export_file.all_subjects(store, found), total=found.subject_count)
+        pairs = [
+            each
+            for verdict in (False, True)
+            for each in store.reviews.page(found, 0, None, different=verdict)
+        ]
         draft.touch(mode=0o600)
         with draft.open("wb") as output:
             count = export_file.write_export(
@@ -51,7 +56,7 @@ def export(run: Run, file: Path, key_file: Path | None, gallery: str) -> bool:
                 Vault(key_file, create=True),
                 found,
                 filter(is_readable, members),
-                store.reviews.page(found, 0, None, different=True),
+                pairs,
             )
             output.flush()
             os.fsync(output.fileno())
@@ -89,14 +94,14 @@ def restore(run: Run, file: Path, key_file: Path | None, gallery: str | None) ->
         return Vault(path, create=False)
 
     with file.open("rb") as source, ExitStack() as stack:
-        found, members, told_apart = export_file.read_export(source, open_vault)
+        found, members, pairs = export_file.read_export(source, open_vault)
         store, note = stack.enter_context(audited_store(run, create=True))
         found = replace(found, name=gallery_id(gallery or found.name))
         if found.policy.bundle and _bundle_beside(file).is_dir():
             copy_bundle(_bundle_beside(file), run.settings.bundles)
         if found.policy.bundle and not (bundle := run.settings.bundles / found.policy.bundle).is_dir():
             raise NotConfigured("BUNDLE_MISSING", f"The gallery uses a trained bundle. Copy it to {bundle}.")
-        count = export_file.restore(store, found, subject_progress(members), told_apart)
+        count = export_file.restore(store, found, subject_progress(members), pairs)
         note("RestoreGallery", found.name)
     run.say({"gallery": found.name, "subjects": count}, f"Restored {count} subjects to {found.name}.")
 

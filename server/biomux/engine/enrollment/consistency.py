@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from biomux.engine.plugins.pipeline import Pipeline, TemplateSet, same_capture
+from biomux.engine.plugins.pipeline import Pipeline, TemplateSet, named, same_capture
 from biomux.errors import Unusable
 from biomux.evidence.thresholds import AGREEMENT_SCORE
-from biomux.sdk import Template
+from biomux.sdk import Slot, Template
+from biomux.storage.values import Entry
 
 SAME_PERSON_SCORE = 3.0
 """A refused capture can be taken again, but a stranger's that is let in opens the door for good."""
@@ -29,6 +30,25 @@ def accepted(
         if not any(same_capture(template, other) for other in linked):
             linked.append(template)
     return linked[len(enrolled) :]
+
+
+def require_link_to_unplaced(
+    pipeline: Pipeline, held: Sequence[Entry], template_sets: Sequence[TemplateSet]
+) -> None:
+    """A template without a position may be at any, so naming one must not be a way around it."""
+    for space in {entry.space for entry in held if not entry.position}:
+        sent = [each for each in template_sets if each.matcher.space == space and each.position]
+        if sent and not any(
+            pipeline.scores(each.matcher, template, alike).max() >= SAME_PERSON_SCORE
+            for each in sent
+            if (alike := [entry.template for entry in held if entry.comparable(space, each.position)])
+            for template in each.templates
+        ):
+            raise Unusable(
+                "CAPTURES_DISAGREE",
+                f"This id is taken, and its {named([Slot(sent[0].matcher.trait)])} has no position "
+                "and matches none of these. To add another, send that one too, or set expect to existing.",
+            )
 
 
 def disagreement(trait: str, *, taken: bool = False) -> Unusable:

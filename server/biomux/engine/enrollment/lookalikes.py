@@ -14,9 +14,14 @@ from biomux.search.indexes import Indexes
 from biomux.storage.store import Store
 from biomux.storage.values import TEMPLATE_UNREADABLE
 
+_FINGERS_IN_A_SLAP = 4
+
 
 class Lookalikes:
-    """One search as the captures are labelled and one with the sides swapped, which share the rate."""
+    """Searches as the captures are labelled, with the sides swapped, and as if a slap were the other hand's.
+
+    They share the rate.
+    """
 
     def __init__(
         self,
@@ -26,13 +31,18 @@ class Lookalikes:
         name: str,
         template_sets: Sequence[TemplateSet],
     ) -> None:
-        swapped = [pipeline.mirrored(each) for each in template_sets]
-        probes = [template_sets, swapped] if swapped != list(template_sets) else [template_sets]
+        probes = [list(template_sets)]
+        for as_slap in (False, True) if len(template_sets) >= _FINGERS_IN_A_SLAP else (False,):
+            if (
+                mixed_up := [pipeline.mirrored(each, as_slap=as_slap) for each in template_sets]
+            ) not in probes:
+                probes.append(mixed_up)
         search = Identification(Query(0.5, max_candidates=MAX_CANDIDATES), indexes)
         decisions = [search.decide(pipeline, probe) for probe in probes]
         cleared = {name, *store.reviews.of_subject(pipeline.gallery, name, different=True)}
         found = sorted(
-            (each for decision in decisions for each in decision.candidates), key=lambda each: each.score
+            (_by_any_position(each) for decision in decisions for each in decision.candidates),
+            key=lambda each: each.score,
         )
         self._best = {
             each.subject: replace(each, score=max(each.score - log10(len(probes)), 0))
@@ -51,6 +61,14 @@ class Lookalikes:
         return sorted(
             (each for each in self._best.values() if each.score >= needed), key=lambda each: -each.score
         )
+
+
+def _by_any_position(candidate: Candidate) -> Candidate:
+    """So that borrowed fingers don't drown out an own one. Half of the rate goes to the sum, and half to the parts."""
+    alone = [each.score for trait in candidate.traits for each in trait.positions]
+    if len(alone) < 2:
+        return candidate
+    return replace(candidate, score=max(candidate.score, max(alone) - log10(len(alone))) - log10(2))
 
 
 def evidence_texts(candidates: Sequence[Candidate]) -> dict[str, str]:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 
-from biomux.engine.enrollment.consistency import accepted
+from biomux.engine.enrollment.consistency import accepted, require_link_to_unplaced
 from biomux.engine.enrollment.lookalikes import Lookalikes, candidate_of, evidence_texts
 from biomux.engine.plugins.pipeline import Pipeline, TemplateSet
 from biomux.engine.requests import Enrollee, Expectation
@@ -44,6 +44,8 @@ def register(
             if enrollee.unless_known and found.incomplete:
                 raise NotConfigured(found.incomplete.reason_code, found.incomplete.reason)
             doubtful.extend(found.at(gallery.policy.review_rate) if gallery.policy.review_rate else ())
+        if not (enrollee.replace or enrollee.expect is Expectation.EXISTING):
+            require_link_to_unplaced(pipeline, held, template_sets)
         return _with_new(pipeline, held, template_sets, replacing=enrollee.replace)
 
     try:

@@ -1,5 +1,6 @@
 """Finds the captures of a probe that speak clearly against a subject whom the others match."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,7 +14,7 @@ from biomux.storage.values import Subject
 MOST_DOUBT = 0.01
 """A capture is good if it has no hint, and at most this share of true pairs of its quality would disagree."""
 TOLERATED_SHARE = 0.2
-"""Of the good captures. Among ten fingers, one or two may fail by chance."""
+"""Of a trait's good captures. Among ten fingers, one or two may fail by chance."""
 
 
 def contradicting(pipeline: Pipeline, probe: Sequence[TemplateSet], subject: Subject) -> list[TemplateSet]:
@@ -29,7 +30,8 @@ def contradicting(pipeline: Pipeline, probe: Sequence[TemplateSet], subject: Sub
     compared = [row for row in rows if not np.isnan(row.scores[0])]
     against, good = [row for row in compared if _disagrees(row)], [row for row in compared if _is_good(row)]
     clearly = [row for row in good if _disagrees(row)]
-    if len(clearly) > TOLERATED_SHARE * len(good):
+    dissent, heard = (Counter(row.trait for row in each) for each in (clearly, good))
+    if any(count > TOLERATED_SHARE * heard[trait] for trait, count in dissent.items()):
         return [row.probe[0] for row in clearly]
     return [row.probe[0] for row in against] if len(compared) > 2 and 2 * len(against) > len(compared) else []
 

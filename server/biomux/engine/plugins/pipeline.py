@@ -79,12 +79,12 @@ class Pipeline:
         listed = self._components.positions.get(template_set.matcher.trait)
         return self.is_current(template_set) and bool(template_set.position or (listed and not listed.names))
 
-    def other_side(self, trait: str, position: str) -> str:
-        return listed.mirrored(position) if (listed := self._components.positions.get(trait)) else position
-
-    def mirrored(self, template_set: TemplateSet) -> TemplateSet:
-        return template_set._replace(
-            position=self.other_side(template_set.matcher.trait, template_set.position)
+    def mirrored(self, template_set: TemplateSet, *, as_slap: bool = False) -> TemplateSet:
+        listed = self._components.positions.get(template_set.matcher.trait)
+        return (
+            template_set._replace(position=listed.mirrored(template_set.position, as_slap=as_slap))
+            if listed
+            else template_set
         )
 
     def extract(self, slot: Slot, capture: Any) -> Template:

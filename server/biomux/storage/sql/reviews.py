@@ -17,7 +17,14 @@ from biomux.storage.values import Gallery
 
 _earlier, _later = subjects.alias(), subjects.alias()
 _NAMED = (
-    sa.select(reviews.c.number, _later.c.name, _earlier.c.name, reviews.c.evidence, reviews.c.time)
+    sa.select(
+        reviews.c.number,
+        _later.c.name,
+        _earlier.c.name,
+        reviews.c.evidence,
+        reviews.c.time,
+        reviews.c.different,
+    )
     .join(_earlier, _earlier.c.number == reviews.c.subject)
     .join(_later, _later.c.number == reviews.c.other)
 )
@@ -30,6 +37,7 @@ class Review(NamedTuple):
     other: str
     evidence: str
     time: float
+    different: bool
 
 
 class Reviews:
@@ -63,7 +71,7 @@ class Reviews:
 
     def mark_different(self, gallery_name: str, name: str, other: str) -> None:
         with self._database.writing() as connection:
-            tell_apart(connection, locked_gallery(connection, gallery_name), name, other)
+            _tell_apart(connection, locked_gallery(connection, gallery_name), name, other)
 
 
 def queue_reviews(
@@ -75,7 +83,14 @@ def queue_reviews(
             _add(connection, gallery.uid, number, other, text, different=False)
 
 
-def tell_apart(connection: sa.Connection, gallery: Gallery, *names: str) -> None:
+def restore_review(connection: sa.Connection, gallery: Gallery, review: Review) -> None:
+    """Unless one of the two was left out of the export."""
+    one, other = (_number(connection, gallery, name) for name in (review.subject, review.other))
+    if one and other:
+        _add(connection, gallery.uid, one, other, review.evidence, different=review.different, at=review.time)
+
+
+def _tell_apart(connection: sa.Connection, gallery: Gallery, *names: str) -> None:
     numbers = []
     for name in names:
         if (number := _number(connection, gallery, name)) is None:
@@ -92,11 +107,18 @@ def pass_reviews_on(connection: sa.Connection, duplicate: int, kept: int) -> Non
 
 
 def _add(
-    connection: sa.Connection, uid: str, one: int, other: int, evidence: str, *, different: bool
+    connection: sa.Connection,
+    uid: str,
+    one: int,
+    other: int,
+    evidence: str,
+    *,
+    different: bool,
+    at: float = 0,
 ) -> None:
     pair = {"subject": min(one, other), "other": max(one, other)}
     if not connection.scalar(sa.select(reviews.c.number).filter_by(**pair)):
-        row = {"gallery": uid, "evidence": evidence, "time": time.time(), "different": different}
+        row = {"gallery": uid, "evidence": evidence, "time": at or time.time(), "different": different}
         connection.execute(reviews.insert(), pair | row)
     elif different:
         connection.execute(reviews.update().filter_by(**pair).values(different=True, time=time.time()))
