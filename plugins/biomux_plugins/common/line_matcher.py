@@ -44,6 +44,7 @@ _COPY = 0.75  # a similarity that dirt alone doesn't reach
 _WORTH_FITTING = 0.01  # above `ordinary`: a rigid fit is slow, and lower similarities decide nothing
 _PLAIN_IN_PLACE = 0.1  # an agreement that long marks don't reach by sliding along themselves
 _CENTRED_DRIFT = 3.0
+_LITTLE_EVIDENCE = 2.0
 # Of `dirt`, in a hand, whose outline counts as dirt, and against a finger that has no measure of its own.
 _TRUSTED_DIRT = 0.7
 _LEAST_FIXED = 0.08  # a fainter pattern may add more than it shows in place
@@ -87,6 +88,8 @@ class LineMatcher(Matcher):
     """A similarity of about score 1. Only higher ones are worth checking for the sensor's share."""
     rigid_chance: ClassVar[float] = 0.08
     """The agreement that clean strangers reach under their best rigid move."""
+    most_rigid_share: ClassVar[float] = np.inf
+    """Of a true pair's similarity, the most that a rigid move explains."""
     similarity_per_fixed: ClassVar[float] = np.inf
     """The most similarity that agreement in place accounts for. Hiding takes more, since it takes skin too."""
     unhidden_by_dirt: ClassVar[tuple[tuple[float, ...], tuple[float, ...]]] = ((0,), (0,))
@@ -173,13 +176,18 @@ class LineMatcher(Matcher):
         most = most_added(
             pair.similarity - self.ordinary, dirt * (_TRUSTED_DIRT if overstated else 1), placed
         )
-        if not most:
+        if not most and np.isinf(self.most_rigid_share):
             return pair.similarity
         frames = self._frames(pair) if self.unrolled else AS_CROPPED
         fit = rigid_fit(reference, pair.probe.code, self._block_targets(pair), frames, self.drift_spread)
         # If dirt lies plainly in place, it has been hidden, and it is the skin that moved.
         if evidence + fit.bending >= CERTAIN or fixed > max(_PLAIN_IN_PLACE, fit.agreement / 2):
             return pair.similarity
+        if (
+            fit.agreement / pair.similarity > self.most_rigid_share
+            and evidence + fit.bending < _LITTLE_EVIDENCE
+        ):
+            most = np.inf  # however clean each capture looks
         unfound = max(rigid_share(0, self.rigid_chance, dirt), 0)
         return max(
             pair.similarity - min(most, rigid_share(fit.agreement, self.rigid_chance, dirt)),

@@ -62,6 +62,7 @@ class VeinExtractor(LineExtractor):
     lamp_slope = 0.033  # light that comes through a thin joint clips too, but gently, and marks that finger
     ordinary = 0.185
     rigid_chance = 0.045
+    most_rigid_share = 0.45
     similarity_per_fixed = 1.0
     unhidden_by_dirt = ((4, 8, 12), (0, 0.035, 0.04))
     drift_spread = 0.021
