@@ -169,6 +169,49 @@ def specks(colour: Colour, count: int, seed: int) -> Drawing:
     return draw
 
 
+def paint(colour: Colour, opacity: int, marks: int = 0, seed: int = 0, *, holes: bool = True) -> Drawing:
+    """Over the whole face, as a balaclava, a sheet mask or make-up. Without holes, eyes and a mouth are drawn on."""
+
+    def draw(canvas: Array) -> None:
+        random = np.random.default_rng(seed)
+
+        def oval(
+            x: float, y: float, across: float, down: float, ink: tuple[int, ...], width: int = -1
+        ) -> None:
+            cv2.ellipse(
+                canvas,
+                _at((x, y))[0].tolist(),
+                (round(across * _ZOOM), round(down * _ZOOM)),
+                0,
+                0,
+                360,
+                ink,
+                width,
+            )
+
+        oval(56, 62, *random.uniform((42, 54), (54, 68)), (*colour, opacity))
+        for _ in range(marks):
+            ink, width = (
+                (*random.integers(256, size=3).tolist(), 230),
+                int(random.choice([-1, 2 * _ZOOM, 4 * _ZOOM])),
+            )
+            x, y = [(56, 72), (56, 92), (38, 52), (30, 76), (56, 40)][random.integers(5)]
+            size = random.uniform(5, (28, 18))
+            for side in {x, 112 - x}:
+                oval(side, y, *size, ink, width)
+        eye, mouth = random.uniform((8, 4), (14, 9)), random.uniform((12, 3), (22, 10))
+        oval(56, 92, *mouth, (0, 0, 0, 0) if holes else (170, 60, 60, 255), -1 if holes else 3 * _ZOOM)
+        for x in (38, 74):
+            oval(x, 52, *eye, (0, 0, 0, 0) if holes else (250, 250, 250, 255))
+            if not holes:
+                oval(x, 52, 4, 4, (30, 25, 25, 255))
+                oval(x, 38, 10, 1, (50, 30, 30, 255))
+        if not holes:
+            oval(56, 73, 7, 2, (150, 100, 80, 255))
+
+    return draw
+
+
 def watermark(text: str, opacity: int) -> Drawing:
     def draw(canvas: Array) -> None:
         for start in _at((-5, 45), (5, 75), (-5, 105)).tolist():

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import cv2
+import numpy as np
 
 from benchmarks.conditions import face_alterations as change
 from benchmarks.conditions.face_alterations import Change, Colour, Random, worn
@@ -99,6 +100,20 @@ def _stretched(random: Random) -> list[Change]:
     return [change.stretched(random.uniform(1.25, 1.8) ** random.choice([-1, 1]))]
 
 
+def _painted(random: Random) -> list[Change]:
+    seed = int(random.integers(1, 1000))
+    if random.random() < 0.2:  # a doll or a drawing
+        red, green, blue = (np.array([225, 175, 140]) + random.integers(-25, 25, 3)).tolist()
+        return [worn(change.paint((red, green, blue), 255, seed=seed, holes=False))]
+    return [
+        worn(
+            change.paint(
+                _colour(random), min(int(random.integers(140, 300)), 255), int(random.integers(5)), seed
+            )
+        )
+    ]
+
+
 def _masked_and_more(random: Random) -> list[Change]:
     return _mask(random) + (_glasses if random.random() < 0.6 else _soft)(random)
 
@@ -117,6 +132,7 @@ NUISANCES: list[Callable[[Random], list[Change]]] = [
     _hooded,
     _hatted,
     _stretched,
+    _painted,
 ]
 MILDER = {NUISANCES.index(_masked_and_more): [NUISANCES.index(each) for each in (_mask, _glasses, _soft)]}
 """A family's check must not take these others for its own, or a plain mask would cost too much."""
