@@ -100,18 +100,18 @@ def _stretched(random: Random) -> list[Change]:
     return [change.stretched(random.uniform(1.25, 1.8) ** random.choice([-1, 1]))]
 
 
-def _painted(random: Random) -> list[Change]:
+def _wholly_covered(random: Random) -> list[Change]:
     seed = int(random.integers(1, 1000))
-    if random.random() < 0.2:  # a doll or a drawing
+    if random.random() < 0.25:  # a doll or a drawing
         red, green, blue = (np.array([225, 175, 140]) + random.integers(-25, 25, 3)).tolist()
         return [worn(change.paint((red, green, blue), 255, seed=seed, holes=False))]
-    return [
-        worn(
-            change.paint(
-                _colour(random), min(int(random.integers(140, 300)), 255), int(random.integers(5)), seed
-            )
-        )
-    ]
+    opacity = min(int(random.integers(200, 300)), 255)
+    return [worn(change.paint(_colour(random), opacity, int(random.integers(3)), seed))]
+
+
+def _made_up(random: Random) -> list[Change]:
+    opacity, marks, seed = random.integers((80, 1, 1), (190, 5, 1000)).tolist()
+    return [worn(change.paint(_colour(random), opacity, marks, seed))]
 
 
 def _masked_and_more(random: Random) -> list[Change]:
@@ -132,7 +132,8 @@ NUISANCES: list[Callable[[Random], list[Change]]] = [
     _hooded,
     _hatted,
     _stretched,
-    _painted,
+    _wholly_covered,
+    _made_up,
 ]
 MILDER = {NUISANCES.index(_masked_and_more): [NUISANCES.index(each) for each in (_mask, _glasses, _soft)]}
 """A family's check must not take these others for its own, or a plain mask would cost too much."""
