@@ -142,7 +142,8 @@ def test_a_flag_beats_a_variable_which_beats_the_file(tmp_path):
         ([], {"BIOMUX_DATA_DIR": "variable"}, "variable"),
         (["--data-dir", "flag"], {"BIOMUX_DATA_DIR": "x"}, "flag"),
     ):
-        biomux("keys", "list", *flags, cwd=tmp_path, BIOMUX_CONFIG="biomux.toml", **variables)
+        create = "keys", "create", "a", "--role", "admin", "--new-database"
+        biomux(*create, *flags, cwd=tmp_path, BIOMUX_CONFIG="biomux.toml", **variables)
         assert (tmp_path / expected / "biomux.db").exists()
 
 

@@ -98,7 +98,7 @@ def test_a_sensors_stream_is_redacted_and_audited(server, client, gallery):
     assert '"score"' in json.dumps(full)
     assert '"score"' not in json.dumps(redacted)
     logged = audited(server, "--actor", gallery)
-    assert {"StreamingIdentify", "MATCH", "127.0.0.1", "one"} <= set(logged.values())
+    assert {"StreamingIdentify", "MATCH", "127.0.0.1", "one"} <= set(map(str, logged.values()))
 
 
 def test_an_abandoned_enrollment_stores_nothing(server, client, gallery):

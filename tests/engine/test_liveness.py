@@ -40,6 +40,7 @@ def door(client, models):
     client.create_gallery("door", skip_lockout=True, allow_voice_alone=True)
     client.enroll("a", as_face(filmed(0, 0)), voice(0), iris(0), gallery="door")
     client.enroll("caller", voice(1), gallery="door")
+    client.enroll("eye", iris(1), gallery="door")
     yield {"gallery": "door"}
     client.delete_gallery("door", force=True)
 
@@ -136,8 +137,9 @@ def test_live_is_said_only_of_the_evidence_that_a_match_rests_on(client, door):
     assert verified("a", own, voice(0, 1)) == ("MATCH a", "LIVE", by_trait)
     assert verified("caller", stranger, voice(1, 1)) == ("MATCH caller", "NOT_CHECKED", by_trait)
     assert verified("a", stranger, voice(2)) == ("NO_MATCH", "NOT_CHECKED", by_trait)
-    assert verified("a", stranger, iris(0, 1), false_match_rate=0.01) == (
-        "MATCH a",
+    assert verified("a", stranger, iris(0, 1), false_match_rate=0.01)[0] == "NO_MATCH CAPTURES_CONTRADICT"
+    assert verified("eye", stranger, iris(1, 1)) == (
+        "MATCH eye",
         "NOT_CHECKED",
         {"face": "LIVE", "iris": "NOT_CHECKED"},
     )

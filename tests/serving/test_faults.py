@@ -29,6 +29,7 @@ def test_no_fault_loses_an_enrollment_or_gives_a_wrong_answer(models):
     )
     require(installed, "PostgreSQL, PgBouncer, Redis and Triton (run .ci/install-tools)")
     found = faults.run("short")
+    assert {name: each["failed"] for name, each in found["faults"].items() if "failed" in each} == {}
     assert (found["lost_enrollments"], found["wrong_answers"], found["failed_checks"]) == (0, 0, 0), found
     met = {name: set(each["errors"]) for name, each in found["faults"].items()}
     assert "DATABASE_UNAVAILABLE" in met["postgresql"] & met["pgbouncer"]
