@@ -189,7 +189,8 @@ def paint(colour: Colour, opacity: int, marks: int = 0, seed: int = 0, *, holes:
                 width,
             )
 
-        oval(56, 62, *random.uniform((42, 54), (54, 68)), (*colour, opacity))
+        across, down = random.uniform((42, 54), (54, 68))
+        oval(56, 62, across, down, (*colour, opacity))
         for _ in range(marks):
             ink, width = (
                 (*random.integers(256, size=3).tolist(), 230),
@@ -198,11 +199,18 @@ def paint(colour: Colour, opacity: int, marks: int = 0, seed: int = 0, *, holes:
             x, y = [(56, 72), (56, 92), (38, 52), (30, 76), (56, 40)][random.integers(5)]
             size = random.uniform(5, (28, 18))
             for side in {x, 112 - x}:
-                oval(side, y, *size, ink, width)
+                oval(side, y, size[0], size[1], ink, width)
         eye, mouth = random.uniform((8, 4), (14, 9)), random.uniform((12, 3), (22, 10))
-        oval(56, 92, *mouth, (0, 0, 0, 0) if holes else (170, 60, 60, 255), -1 if holes else 3 * _ZOOM)
+        oval(
+            56,
+            92,
+            mouth[0],
+            mouth[1],
+            (0, 0, 0, 0) if holes else (170, 60, 60, 255),
+            -1 if holes else 3 * _ZOOM,
+        )
         for x in (38, 74):
-            oval(x, 52, *eye, (0, 0, 0, 0) if holes else (250, 250, 250, 255))
+            oval(x, 52, eye[0], eye[1], (0, 0, 0, 0) if holes else (250, 250, 250, 255))
             if not holes:
                 oval(x, 52, 4, 4, (30, 25, 25, 255))
                 oval(x, 38, 10, 1, (50, 30, 30, 255))
