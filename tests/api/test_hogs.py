@@ -36,7 +36,9 @@ def server(tmp_path_factory, models):
 )
 def test_work_stops_when_its_caller_leaves_and_another_key_is_served_meanwhile(server, call):
     found = hogs.abandoned_calls(server, call)
-    assert found["hogs_got"] == ["DEADLINE_EXCEEDED"] and found["greatest_queue_depth"]
+    # One that arrives after the others have taken every thread may be refused at once.
+    assert set(found["hogs_got"]) - {"QUEUE_TOO_SLOW"} == {"DEADLINE_EXCEEDED"}
+    assert found["greatest_queue_depth"]
     assert found["other_keys_calls"] > 1 and found["cpu_seconds_after"] < 2  # the whole would take minutes
 
 

@@ -45,6 +45,7 @@ _WORTH_FITTING = 0.01  # above `ordinary`: a rigid fit is slow, and lower simila
 _PLAIN_IN_PLACE = 0.1  # an agreement that long marks don't reach by sliding along themselves
 _CENTRED_DRIFT = 3.0
 _LITTLE_EVIDENCE = 2.0
+_UNSEEN_DIRT = 0.16  # the similarity that dirt can add while each capture looks clean
 # Of `dirt`, in a hand, whose outline counts as dirt, and against a finger that has no measure of its own.
 _TRUSTED_DIRT = 0.7
 _LEAST_FIXED = 0.08  # a fainter pattern may add more than it shows in place
@@ -187,7 +188,7 @@ class LineMatcher(Matcher):
             fit.agreement / pair.similarity > self.most_rigid_share
             and evidence + fit.bending < _LITTLE_EVIDENCE
         ):
-            most = np.inf  # however clean each capture looks
+            most = max(most, _UNSEEN_DIRT)
         unfound = max(rigid_share(0, self.rigid_chance, dirt), 0)
         return max(
             pair.similarity - min(most, rigid_share(fit.agreement, self.rigid_chance, dirt)),
