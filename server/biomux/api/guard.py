@@ -205,9 +205,8 @@ class Guard:
             raise
         finally:
             self._streams[name] -= 1
-            if (
-                call.rule.search and call.captures and not call.decided
-            ):  # or breaking off would be a free guess
+            # Or breaking off would be a free guess.
+            if call.rule.search and call.captures and not call.decided:
                 call.quota.note_failed_search()
 
 

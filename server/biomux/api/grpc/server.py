@@ -22,10 +22,8 @@ _ADD_SERVICE: dict[str, Any] = {
 _OPTIONS = [
     ("grpc.so_reuseport", 1),  # for the other workers
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
-    (
-        "grpc.http2.min_ping_interval_without_data_ms",
-        KEEPALIVE_MS // 2,
-    ),  # or it would drop clients that check on it
+    # Or it would drop clients that check on it.
+    ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
 ]
 
 

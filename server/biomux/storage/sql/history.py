@@ -1,18 +1,18 @@
-"""Tells whether the database still descends from a state in which a gallery was seen.
+"""What changed since a gallery was seen, and whether the database still descends from that state.
 
-Revisions can't, since a restored copy counts through them again. So each write also gives its gallery a
-random mark, and the earlier marks are kept for a while.
+Revisions can't tell the latter, since a restored copy counts through them again. So each write also gives
+its gallery a random mark, and the earlier marks are kept for a while.
 """
 
 import secrets
 import time
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from biomux.errors import NotFound
-from biomux.storage.sql.schema import deletions, erasures, galleries, past_marks
+from biomux.storage.sql.schema import deletions, erasures, galleries, is_after, past_marks, subjects
 from biomux.storage.values import DAY_SECONDS, Gallery
 
 KEPT_SECONDS = DAY_SECONDS
@@ -47,6 +47,38 @@ def marks(connection: sa.Connection, gallery: Gallery, asked: Collection[str]) -
     if not rows:
         raise NotFound("GALLERY_NOT_FOUND", f"There is no gallery {gallery.name!r}.")
     return next(Head(*row) for row in rows if row.revision is not None), {row.mark for row in rows}
+
+
+def changes_after(
+    connection: sa.Connection, gallery: Gallery, revision: int, size: int, wanted: Callable[[Any], Any] | None
+) -> Sequence[Any]:
+    """Rows of a revision, a subject's number, and whether the change is a deletion."""
+    head = sa.select(galleries.c.revision).filter_by(uid=gallery.uid).scalar_subquery()
+    stored, erased = subjects.c, deletions.c
+    parts = (
+        (
+            stored,
+            stored.number,
+            stored.revision,
+            sa.and_(is_after(stored.revision, revision), stored.revision <= head),
+        ),
+        (stored, stored.number, head, stored.revision > head),  # a damaged revision hides nobody
+        (
+            erased,
+            erased.subject,
+            erased.revision,
+            sa.and_(erased.revision > revision, erased.revision <= head),
+        ),
+    )
+    both = sa.union_all(
+        *(
+            sa.select(changed_at.label("revision"), number, sa.literal(table is erased)).where(
+                table.gallery == gallery.uid, condition, wanted(number) if wanted else sa.true()
+            )
+            for table, number, changed_at, condition in parts
+        )
+    )
+    return connection.execute(both.order_by("revision").limit(size)).all()
 
 
 def forget_old_history(connection: sa.Connection) -> None:

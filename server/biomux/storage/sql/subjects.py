@@ -17,7 +17,7 @@ from biomux.storage.sql.database import Database
 from biomux.storage.sql.galleries import advance, locked_gallery
 from biomux.storage.sql.idempotency import RequestId
 from biomux.storage.sql.reviews import pass_reviews_on
-from biomux.storage.sql.schema import deletions, galleries, is_after, subjects
+from biomux.storage.sql.schema import deletions, subjects
 from biomux.storage.sql.shared_key import agree_on_key, require_shared_key
 from biomux.storage.sql.table_rewrite import owe_rewrite
 from biomux.storage.values import DAY_SECONDS, Entry, Gallery, PositionLists, Subject, from_stored, to_stored
@@ -102,9 +102,7 @@ class Subjects:
                 raise _not_found(gallery, name)
             if request.repeated(connection, gallery, row):
                 return
-            sealed = self.seal(connection, gallery, name, keep(self.opened(row).readable().entries))
-            values = {"revision": gallery.revision + 1, "templates": sealed}
-            connection.execute(subjects.update().where(subjects.c.number == row.number), values)
+            self._store_anew(connection, gallery, row, keep(self.opened(row).readable().entries))
             request.remember(connection, gallery, row.number)
             advance(connection, gallery, 1)
             owe_rewrite(connection)
@@ -150,12 +148,9 @@ class Subjects:
             if not kept or not other:
                 raise _not_found(gallery, duplicate if kept else name)
             entries = combine(self.opened(kept).readable().entries, self.opened(other).readable().entries)
-            values = {
-                "revision": gallery.revision + 1,
-                "templates": self.seal(connection, gallery, name, entries),
-                "enroll_time": max(kept.enroll_time, other.enroll_time),
-            }
-            connection.execute(subjects.update().where(subjects.c.number == kept.number), values)
+            self._store_anew(
+                connection, gallery, kept, entries, enroll_time=max(kept.enroll_time, other.enroll_time)
+            )
             pass_reviews_on(connection, other.number, kept.number)
             erased.append(other.number)
             request.remember(connection, gallery)
@@ -225,33 +220,8 @@ class Subjects:
 
         `wanted` turns a column of numbers into a condition.
         """
-        head = sa.select(galleries.c.revision).filter_by(uid=gallery.uid).scalar_subquery()
-        stored, erased = subjects.c, deletions.c
-        parts = (
-            (
-                stored,
-                stored.number,
-                stored.revision,
-                sa.and_(is_after(stored.revision, revision), stored.revision <= head),
-            ),
-            (stored, stored.number, head, stored.revision > head),  # a damaged revision hides nobody
-            (
-                erased,
-                erased.subject,
-                erased.revision,
-                sa.and_(erased.revision > revision, erased.revision <= head),
-            ),
-        )
-        both = sa.union_all(
-            *(
-                sa.select(changed_at.label("revision"), number, sa.literal(table is erased)).where(
-                    table.gallery == gallery.uid, condition, wanted(number) if wanted else sa.true()
-                )
-                for table, number, changed_at, condition in parts
-            )
-        )
         with self._database.reading() as connection:
-            rows = connection.execute(both.order_by("revision").limit(size)).all()
+            rows = history.changes_after(connection, gallery, revision, size, wanted)
         # In case Redis was away at the time of the deletion, or a reader wrote the templates back.
         if self._cache and (deleted := [number for _, number, is_deletion in rows if is_deletion]):
             self._cache.erase(gallery.uid, deleted)
@@ -260,6 +230,14 @@ class Subjects:
     def marks(self, gallery: Gallery, asked: Collection[str]) -> tuple[history.Head, set[str]]:
         with self._database.reading() as connection:
             return history.marks(connection, gallery, asked)
+
+    def _store_anew(
+        self, connection: sa.Connection, gallery: Gallery, row: Any, entries: Sequence[Entry], **also: float
+    ) -> None:
+        """Replaces a subject's templates, as of the gallery's next revision."""
+        sealed = self.seal(connection, gallery, row.name, entries)
+        values = {"revision": gallery.revision + 1, "templates": sealed, **also}
+        connection.execute(subjects.update().where(subjects.c.number == row.number), values)
 
     @contextmanager
     def _erasing(self, gallery_name: str) -> Iterator[tuple[sa.Connection, Gallery, list[int]]]:
