@@ -1,10 +1,15 @@
-"""Writes the Python stubs. Usage: python protos/generate.py [FOLDER]"""
+"""Writes the Python stubs, and the comments that they lack. Usage: python protos/generate.py [FOLDER]"""
 
+import json
 import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
+
+from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 PROTOS = Path(__file__).resolve().parent
 OUTPUTS = ("python_out=", "grpc_python_out=", "mypy_out=quiet:", "mypy_grpc_out=quiet:")
@@ -14,6 +19,7 @@ def generate(target: Path) -> None:
     sources = sorted(str(path.relative_to(PROTOS)) for path in PROTOS.glob("biomux/v1/*.proto"))
     with tempfile.TemporaryDirectory() as scratch:
         outputs = [f"--{kind}{scratch}" for kind in OUTPUTS]
+        outputs += ["--include_source_info", f"--descriptor_set_out={scratch}/all"]
         subprocess.run(
             [sys.executable, "-m", "grpc_tools.protoc", "-I.", *outputs, *sources],
             cwd=PROTOS,
@@ -22,6 +28,9 @@ def generate(target: Path) -> None:
         )
         target.mkdir(exist_ok=True)
         (target / "__init__.py").write_text('"""Generated from protos/ by `make stubs`."""\n')
+        files = FileDescriptorSet.FromString(Path(scratch, "all").read_bytes()).file
+        comments = dict(each for file in files for each in _comments(file))
+        (target / "comments.json").write_text(json.dumps(comments, indent=0, sort_keys=True) + "\n")
         for path in Path(scratch, "biomux/v1").iterdir():
             text = path.read_text()
             if "_grpc" in path.name and "Stub" not in text:
@@ -31,6 +40,17 @@ def generate(target: Path) -> None:
             (target / path.name).write_text(
                 text.replace("'biomux.v1.", "'biomux_client.v1.", 1 if path.name.endswith("_pb2.py") else 0)
             )
+
+
+def _comments(file: Any) -> Iterator[tuple[str, str]]:
+    """By name within the package, such as "Decision.outcome". A path is pairs of a field's number and an index."""
+    for location in file.source_code_info.location:
+        if location.leading_comments and not len(location.path) % 2:
+            part, names = file, []
+            for number, index in zip(location.path[::2], location.path[1::2], strict=True):
+                part = getattr(part, part.DESCRIPTOR.fields_by_number[number].name)[index]
+                names.append(part.name)
+            yield ".".join(names), " ".join(location.leading_comments.split())
 
 
 if __name__ == "__main__":

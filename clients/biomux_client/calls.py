@@ -53,7 +53,7 @@ def enroll(
 
 
 def identify(*captures: Capture, gallery: str = DEFAULT, **options: Any) -> Call[Decision]:
-    """Options: false_positive_rate, max_candidates, explain, want_feedback_token."""
+    """Options: false_positive_rate, max_candidates, explain, want_feedback_token, source."""
     config = recognition.IdentifyConfig(gallery=_gallery(gallery), **options)
     return Call(
         "Identify", recognition.IdentifyRequest(config=config, captures=captures), attrgetter("decision")
@@ -67,7 +67,7 @@ def identify_each(*captures: Capture, gallery: str = DEFAULT, **options: Any) ->
 
 
 def verify(subject: str, *captures: Capture, gallery: str = DEFAULT, **options: Any) -> Call[Decision]:
-    """Options: false_match_rate, explain, want_feedback_token."""
+    """Options: false_match_rate, explain, want_feedback_token, source."""
     config = recognition.VerifyConfig(gallery=_gallery(gallery), subject=subject, **options)
     return Call("Verify", recognition.VerifyRequest(config=config, captures=captures), attrgetter("decision"))
 
@@ -97,22 +97,24 @@ def stream_enroll(
     return Stream("StreamingEnroll", subjects.StreamingEnrollRequest(config=config), source)
 
 
-def stream_identify(source: Source, *, gallery: str = DEFAULT, **options: Any) -> Stream[Interim | Decision]:
+def stream_identify(
+    source: Source, *, gallery: str = DEFAULT, source_name: str = "", **options: Any
+) -> Stream[Interim | Decision]:
     """Yields hints and decisions. Options: those of `identify`, each_face, and the fields of StreamOptions."""
     stream = _stream_options(options)
     config = recognition.StreamingIdentifyConfig(
-        identify=identify(gallery=gallery, **options).request.config, stream=stream
+        identify=identify(gallery=gallery, source=source_name, **options).request.config, stream=stream
     )
     return Stream("StreamingIdentify", recognition.StreamingIdentifyRequest(config=config), source)
 
 
 def stream_verify(
-    subject: str, source: Source, *, gallery: str = DEFAULT, **options: Any
+    subject: str, source: Source, *, gallery: str = DEFAULT, source_name: str = "", **options: Any
 ) -> Stream[Interim | Decision]:
     """Yields hints and decisions. Options: those of `verify`, and the fields of StreamOptions."""
     stream = _stream_options(options)
     config = recognition.StreamingVerifyConfig(
-        verify=verify(subject, gallery=gallery, **options).request.config, stream=stream
+        verify=verify(subject, gallery=gallery, source=source_name, **options).request.config, stream=stream
     )
     return Stream("StreamingVerify", recognition.StreamingVerifyRequest(config=config), source)
 

@@ -7,6 +7,7 @@ from biomux.errors import InvalidRequest, require
 
 DEFAULT_GALLERY = "default"
 MAX_SUBJECT_CHARACTERS = 256
+MAX_SOURCE_CHARACTERS = 128
 
 
 def subject_id(text: str) -> str:
@@ -20,6 +21,14 @@ def subject_id(text: str) -> str:
     hidden = any(unicodedata.category(letter) in ("Cc", "Zl", "Zp") for letter in name)
     require(not hidden, f"the subject id {name!r} has a control character")
     return name
+
+
+def source_name(text: str) -> str:
+    require(
+        len(text) <= MAX_SOURCE_CHARACTERS and text.isprintable(),
+        f"a source's name is up to {MAX_SOURCE_CHARACTERS} characters of text",
+    )
+    return unicodedata.normalize("NFC", text).strip()
 
 
 def gallery_id(text: str) -> str:

@@ -7,7 +7,7 @@ from tests.shared import ROOT, require
 
 def test_the_committed_stubs_are_current(tmp_path):
     def contents(folder):
-        return {path.name: path.read_text() for path in folder.glob("*.py*")}
+        return {path.name: path.read_text() for path in folder.glob("*.*")}
 
     subprocess.run([sys.executable, ROOT / "protos/generate.py", tmp_path], check=True)
     assert contents(tmp_path) == contents(ROOT / "clients/biomux_client/v1"), "run `make stubs`"

@@ -7,6 +7,7 @@ from biomux_client.v1 import captures_pb2 as _captures_pb2
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
@@ -90,6 +91,26 @@ class Decision(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class AttributesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     OUTCOME_FIELD_NUMBER: _builtins.int
     SUBJECT_FIELD_NUMBER: _builtins.int
     SCORE_FIELD_NUMBER: _builtins.int
@@ -106,6 +127,12 @@ class Decision(_message.Message):
     CALL_ID_FIELD_NUMBER: _builtins.int
     AMBIGUOUS_FIELD_NUMBER: _builtins.int
     LEFT_OUT_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    TRACK_FIELD_NUMBER: _builtins.int
+    GALLERY_FIELD_NUMBER: _builtins.int
+    ATTRIBUTES_FIELD_NUMBER: _builtins.int
     outcome: Global___Outcome.ValueType
     """Act on this."""
     subject: _builtins.str
@@ -126,6 +153,14 @@ class Decision(_message.Message):
     """Finds the call in the server's log, audit log and traces. It is the caller's `x-request-id`, if one was sent."""
     ambiguous: _builtins.bool
     """On a match: another subject reached the threshold too. They may be twins, or one person under two ids."""
+    id: _builtins.str
+    """Unique. The decision's event has the same."""
+    source: _builtins.str
+    """The source that the call named, or else its API key's name."""
+    track: _builtins.str
+    """The same in all decisions about one person's visit to a stream. A unary call is a visit of its own."""
+    gallery: _builtins.str
+    """On a match: the subject's gallery, "galleries/ID"."""
     @_builtins.property
     def candidates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Candidate]:
         """The best first, whether or not they reach the threshold."""
@@ -150,6 +185,14 @@ class Decision(_message.Message):
     def left_out(self) -> _containers.RepeatedCompositeFieldContainer[_captures_pb2.CaptureReport]:
         """The parts of standard records that could not be used, each with its reason."""
 
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """When it was made."""
+
+    @_builtins.property
+    def attributes(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """On a match: the subject's attributes. A sensor gets only `Gallery.sensor_attributes`."""
+
     def __init__(
         self,
         *,
@@ -169,10 +212,16 @@ class Decision(_message.Message):
         call_id: _builtins.str = ...,
         ambiguous: _builtins.bool = ...,
         left_out: _abc.Iterable[_captures_pb2.CaptureReport] | None = ...,
+        id: _builtins.str = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
+        source: _builtins.str = ...,
+        track: _builtins.str = ...,
+        gallery: _builtins.str = ...,
+        attributes: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "_threshold", b"_threshold", "box", b"box", "calibration", b"calibration", "score", b"score", "threshold", b"threshold"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "_threshold", b"_threshold", "box", b"box", "calibration", b"calibration", "score", b"score", "threshold", b"threshold", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "_threshold", b"_threshold", "ambiguous", b"ambiguous", "box", b"box", "calibration", b"calibration", "call_id", b"call_id", "candidates", b"candidates", "captures", b"captures", "feedback_token", b"feedback_token", "left_out", b"left_out", "liveness", b"liveness", "outcome", b"outcome", "reason", b"reason", "reason_code", b"reason_code", "score", b"score", "subject", b"subject", "threshold", b"threshold", "trait_liveness", b"trait_liveness"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "_threshold", b"_threshold", "ambiguous", b"ambiguous", "attributes", b"attributes", "box", b"box", "calibration", b"calibration", "call_id", b"call_id", "candidates", b"candidates", "captures", b"captures", "feedback_token", b"feedback_token", "gallery", b"gallery", "id", b"id", "left_out", b"left_out", "liveness", b"liveness", "outcome", b"outcome", "reason", b"reason", "reason_code", b"reason_code", "score", b"score", "source", b"source", "subject", b"subject", "threshold", b"threshold", "time", b"time", "track", b"track", "trait_liveness", b"trait_liveness"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__score: _TypeAlias = _typing.Literal["score"]  # noqa: Y015
     _WhichOneofArgType__score: _TypeAlias = _typing.Literal["_score", b"_score"]  # noqa: Y015
@@ -221,10 +270,13 @@ class Candidate(_message.Message):
     SCORE_FIELD_NUMBER: _builtins.int
     TRAITS_FIELD_NUMBER: _builtins.int
     MISSING_TRAITS_FIELD_NUMBER: _builtins.int
+    GALLERY_FIELD_NUMBER: _builtins.int
     subject: _builtins.str
     """The subject's id."""
     score: _builtins.float
     """All traits fused."""
+    gallery: _builtins.str
+    """In a search of several galleries: the subject's, "galleries/ID"."""
     @_builtins.property
     def traits(self) -> _containers.RepeatedCompositeFieldContainer[Global___TraitEvidence]:
         """One for each trait that was compared."""
@@ -240,10 +292,11 @@ class Candidate(_message.Message):
         score: _builtins.float = ...,
         traits: _abc.Iterable[Global___TraitEvidence] | None = ...,
         missing_traits: _abc.Iterable[_builtins.str] | None = ...,
+        gallery: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["missing_traits", b"missing_traits", "score", b"score", "subject", b"subject", "traits", b"traits"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["gallery", b"gallery", "missing_traits", b"missing_traits", "score", b"score", "subject", b"subject", "traits", b"traits"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -41,6 +41,7 @@ class Gallery(_message.Message):
     FIRST_WAIT_SECONDS_FIELD_NUMBER: _builtins.int
     LOCK_AFTER_FAILURES_FIELD_NUMBER: _builtins.int
     REVIEW_RATE_FIELD_NUMBER: _builtins.int
+    SENSOR_ATTRIBUTES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """"galleries/ID"."""
     skip_liveness: _builtins.bool
@@ -58,7 +59,9 @@ class Gallery(_message.Message):
     revision: _builtins.int
     """Output only: rises with every enrollment and deletion."""
     expire_days: _builtins.float
-    """Erases a subject this many days after their latest enrollment. Defaults to never."""
+    """Erases a subject this many days after their latest enrollment, unless they have an expiry of their own.
+    Defaults to never.
+    """
     skip_lockout: _builtins.bool
     """Counts no failed verifications, as measuring error rates needs."""
     slow_after_failures: _builtins.int
@@ -79,6 +82,10 @@ class Gallery(_message.Message):
     def create_time(self) -> _timestamp_pb2.Timestamp:
         """Output only."""
 
+    @_builtins.property
+    def sensor_attributes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of the attributes that a sensor's key gets on a match, and may filter by. Defaults to none."""
+
     def __init__(
         self,
         *,
@@ -97,10 +104,11 @@ class Gallery(_message.Message):
         first_wait_seconds: _builtins.float = ...,
         lock_after_failures: _builtins.int = ...,
         review_rate: _builtins.float = ...,
+        sensor_attributes: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_voice_alone", b"allow_voice_alone", "bundle", b"bundle", "create_time", b"create_time", "expire_days", b"expire_days", "first_wait_seconds", b"first_wait_seconds", "fuser", b"fuser", "lock_after_failures", b"lock_after_failures", "name", b"name", "required_traits", b"required_traits", "review_rate", b"review_rate", "revision", b"revision", "skip_liveness", b"skip_liveness", "skip_lockout", b"skip_lockout", "slow_after_failures", b"slow_after_failures", "subject_count", b"subject_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_voice_alone", b"allow_voice_alone", "bundle", b"bundle", "create_time", b"create_time", "expire_days", b"expire_days", "first_wait_seconds", b"first_wait_seconds", "fuser", b"fuser", "lock_after_failures", b"lock_after_failures", "name", b"name", "required_traits", b"required_traits", "review_rate", b"review_rate", "revision", b"revision", "sensor_attributes", b"sensor_attributes", "skip_liveness", b"skip_liveness", "skip_lockout", b"skip_lockout", "slow_after_failures", b"slow_after_failures", "subject_count", b"subject_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

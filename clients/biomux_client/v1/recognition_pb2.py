@@ -24,49 +24,74 @@ _sym_db = _symbol_database.Default()
 
 from biomux_client.v1 import captures_pb2 as biomux_dot_v1_dot_captures__pb2
 from biomux_client.v1 import decisions_pb2 as biomux_dot_v1_dot_decisions__pb2
+from biomux_client.v1 import http_pb2 as biomux_dot_v1_dot_http__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x62iomux/v1/recognition.proto\x12\tbiomux.v1\x1a\x18\x62iomux/v1/captures.proto\x1a\x19\x62iomux/v1/decisions.proto\"\xcc\x01\n\x0eIdentifyConfig\x12\x0f\n\x07gallery\x18\x01 \x01(\t\x12 \n\x13\x66\x61lse_positive_rate\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x1b\n\x0emax_candidates\x18\x03 \x01(\rH\x01\x88\x01\x01\x12\x11\n\teach_face\x18\x04 \x01(\x08\x12\x0f\n\x07\x65xplain\x18\x05 \x01(\x08\x12\x1b\n\x13want_feedback_token\x18\x06 \x01(\x08\x42\x16\n\x14_false_positive_rateB\x11\n\x0f_max_candidates\"\x92\x01\n\x0cVerifyConfig\x12\x0f\n\x07gallery\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x1d\n\x10\x66\x61lse_match_rate\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07\x65xplain\x18\x04 \x01(\x08\x12\x1b\n\x13want_feedback_token\x18\x05 \x01(\x08\x42\x13\n\x11_false_match_rate\"\x96\x01\n\rStreamOptions\x12\x12\n\ncontinuous\x18\x01 \x01(\x08\x12\x13\n\x0b\x65very_frame\x18\x02 \x01(\x08\x12\x1b\n\x0ewindow_seconds\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\rrequire_blink\x18\x04 \x01(\x08\x12\x15\n\rdecide_at_end\x18\x05 \x01(\x08\x42\x11\n\x0f_window_seconds\"b\n\x0fIdentifyRequest\x12)\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x19.biomux.v1.IdentifyConfig\x12$\n\x08\x63\x61ptures\x18\x02 \x03(\x0b\x32\x12.biomux.v1.Capture\"]\n\x10IdentifyResponse\x12%\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x13.biomux.v1.Decision\x12\"\n\x05\x66\x61\x63\x65s\x18\x02 \x03(\x0b\x32\x13.biomux.v1.Decision\"^\n\rVerifyRequest\x12\'\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x17.biomux.v1.VerifyConfig\x12$\n\x08\x63\x61ptures\x18\x02 \x03(\x0b\x32\x12.biomux.v1.Capture\"7\n\x0eVerifyResponse\x12%\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x13.biomux.v1.Decision\"\xa1\x01\n\x0e\x43ompareRequest\x12&\n\nreferences\x18\x01 \x03(\x0b\x32\x12.biomux.v1.Capture\x12\"\n\x06probes\x18\x02 \x03(\x0b\x32\x12.biomux.v1.Capture\x12\x1d\n\x10\x66\x61lse_match_rate\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07\x65xplain\x18\x04 \x01(\x08\x42\x13\n\x11_false_match_rate\"8\n\x0f\x43ompareResponse\x12%\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x13.biomux.v1.Decision\"p\n\x17StreamingIdentifyConfig\x12+\n\x08identify\x18\x01 \x01(\x0b\x32\x19.biomux.v1.IdentifyConfig\x12(\n\x06stream\x18\x02 \x01(\x0b\x32\x18.biomux.v1.StreamOptions\"\x82\x01\n\x18StreamingIdentifyRequest\x12\x34\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\".biomux.v1.StreamingIdentifyConfigH\x00\x12%\n\x07\x63\x61pture\x18\x02 \x01(\x0b\x32\x12.biomux.v1.CaptureH\x00\x42\t\n\x07request\"w\n\x19StreamingIdentifyResponse\x12%\n\x07interim\x18\x01 \x01(\x0b\x32\x12.biomux.v1.InterimH\x00\x12\'\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0b\x32\x13.biomux.v1.DecisionH\x00\x42\n\n\x08response\"j\n\x15StreamingVerifyConfig\x12\'\n\x06verify\x18\x01 \x01(\x0b\x32\x17.biomux.v1.VerifyConfig\x12(\n\x06stream\x18\x02 \x01(\x0b\x32\x18.biomux.v1.StreamOptions\"~\n\x16StreamingVerifyRequest\x12\x32\n\x06\x63onfig\x18\x01 \x01(\x0b\x32 .biomux.v1.StreamingVerifyConfigH\x00\x12%\n\x07\x63\x61pture\x18\x02 \x01(\x0b\x32\x12.biomux.v1.CaptureH\x00\x42\t\n\x07request\"u\n\x17StreamingVerifyResponse\x12%\n\x07interim\x18\x01 \x01(\x0b\x32\x12.biomux.v1.InterimH\x00\x12\'\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0b\x32\x13.biomux.v1.DecisionH\x00\x42\n\n\x08response\"Y\n\x0f\x46\x65\x65\x64\x62\x61\x63kRequest\x12\x16\n\x0e\x66\x65\x65\x64\x62\x61\x63k_token\x18\x01 \x01(\x0c\x12\x11\n\x07subject\x18\x02 \x01(\tH\x00\x12\x12\n\x08stranger\x18\x03 \x01(\x08H\x00\x42\x07\n\x05truth\"C\n\x10\x46\x65\x65\x64\x62\x61\x63kResponse\x12\x16\n\x0egenuine_trials\x18\x01 \x01(\r\x12\x17\n\x0fimpostor_trials\x18\x02 \x01(\r2\xe1\x03\n\x12RecognitionService\x12\x43\n\x08Identify\x12\x1a.biomux.v1.IdentifyRequest\x1a\x1b.biomux.v1.IdentifyResponse\x12=\n\x06Verify\x12\x18.biomux.v1.VerifyRequest\x1a\x19.biomux.v1.VerifyResponse\x12@\n\x07\x43ompare\x12\x19.biomux.v1.CompareRequest\x1a\x1a.biomux.v1.CompareResponse\x12\x62\n\x11StreamingIdentify\x12#.biomux.v1.StreamingIdentifyRequest\x1a$.biomux.v1.StreamingIdentifyResponse(\x01\x30\x01\x12\\\n\x0fStreamingVerify\x12!.biomux.v1.StreamingVerifyRequest\x1a\".biomux.v1.StreamingVerifyResponse(\x01\x30\x01\x12\x43\n\x08\x46\x65\x65\x64\x62\x61\x63k\x12\x1a.biomux.v1.FeedbackRequest\x1a\x1b.biomux.v1.FeedbackResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x62iomux/v1/recognition.proto\x12\tbiomux.v1\x1a\x18\x62iomux/v1/captures.proto\x1a\x19\x62iomux/v1/decisions.proto\x1a\x14\x62iomux/v1/http.proto\"\xd7\x02\n\x0eIdentifyConfig\x12\x0f\n\x07gallery\x18\x01 \x01(\t\x12 \n\x13\x66\x61lse_positive_rate\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x1b\n\x0emax_candidates\x18\x03 \x01(\rH\x01\x88\x01\x01\x12\x11\n\teach_face\x18\x04 \x01(\x08\x12\x0f\n\x07\x65xplain\x18\x05 \x01(\x08\x12\x1b\n\x13want_feedback_token\x18\x06 \x01(\x08\x12\x0e\n\x06source\x18\x07 \x01(\t\x12\x16\n\x0emore_galleries\x18\x08 \x03(\t\x12\x33\n\x05where\x18\t \x03(\x0b\x32$.biomux.v1.IdentifyConfig.WhereEntry\x1a,\n\nWhereEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x16\n\x14_false_positive_rateB\x11\n\x0f_max_candidates\"\xa2\x01\n\x0cVerifyConfig\x12\x0f\n\x07gallery\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x1d\n\x10\x66\x61lse_match_rate\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07\x65xplain\x18\x04 \x01(\x08\x12\x1b\n\x13want_feedback_token\x18\x05 \x01(\x08\x12\x0e\n\x06source\x18\x06 \x01(\tB\x13\n\x11_false_match_rate\"\x96\x01\n\rStreamOptions\x12\x12\n\ncontinuous\x18\x01 \x01(\x08\x12\x13\n\x0b\x65very_frame\x18\x02 \x01(\x08\x12\x1b\n\x0ewindow_seconds\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x15\n\rrequire_blink\x18\x04 \x01(\x08\x12\x15\n\rdecide_at_end\x18\x05 \x01(\x08\x42\x11\n\x0f_window_seconds\"b\n\x0fIdentifyRequest\x12)\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x19.biomux.v1.IdentifyConfig\x12$\n\x08\x63\x61ptures\x18\x02 \x03(\x0b\x32\x12.biomux.v1.Capture\"]\n\x10IdentifyResponse\x12%\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x13.biomux.v1.Decision\x12\"\n\x05\x66\x61\x63\x65s\x18\x02 \x03(\x0b\x32\x13.biomux.v1.Decision\"^\n\rVerifyRequest\x12\'\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x17.biomux.v1.VerifyConfig\x12$\n\x08\x63\x61ptures\x18\x02 \x03(\x0b\x32\x12.biomux.v1.Capture\"7\n\x0eVerifyResponse\x12%\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x13.biomux.v1.Decision\"\xc9\x01\n\x0e\x43ompareRequest\x12&\n\nreferences\x18\x01 \x03(\x0b\x32\x12.biomux.v1.Capture\x12\"\n\x06probes\x18\x02 \x03(\x0b\x32\x12.biomux.v1.Capture\x12\x1d\n\x10\x66\x61lse_match_rate\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x0f\n\x07\x65xplain\x18\x04 \x01(\x08\x12\x16\n\x0e\x63heck_liveness\x18\x05 \x01(\x08\x12\x0e\n\x06source\x18\x06 \x01(\tB\x13\n\x11_false_match_rate\"8\n\x0f\x43ompareResponse\x12%\n\x08\x64\x65\x63ision\x18\x01 \x01(\x0b\x32\x13.biomux.v1.Decision\"5\n\rAssessRequest\x12$\n\x08\x63\x61ptures\x18\x01 \x03(\x0b\x32\x12.biomux.v1.Capture\"<\n\x0e\x41ssessResponse\x12*\n\x0b\x61ssessments\x18\x01 \x03(\x0b\x32\x15.biomux.v1.Assessment\"^\n\nAssessment\x12)\n\x07\x63\x61pture\x18\x01 \x01(\x0b\x32\x18.biomux.v1.CaptureReport\x12%\n\x08liveness\x18\x02 \x01(\x0e\x32\x13.biomux.v1.Liveness\"p\n\x17StreamingIdentifyConfig\x12+\n\x08identify\x18\x01 \x01(\x0b\x32\x19.biomux.v1.IdentifyConfig\x12(\n\x06stream\x18\x02 \x01(\x0b\x32\x18.biomux.v1.StreamOptions\"\x82\x01\n\x18StreamingIdentifyRequest\x12\x34\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\".biomux.v1.StreamingIdentifyConfigH\x00\x12%\n\x07\x63\x61pture\x18\x02 \x01(\x0b\x32\x12.biomux.v1.CaptureH\x00\x42\t\n\x07request\"w\n\x19StreamingIdentifyResponse\x12%\n\x07interim\x18\x01 \x01(\x0b\x32\x12.biomux.v1.InterimH\x00\x12\'\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0b\x32\x13.biomux.v1.DecisionH\x00\x42\n\n\x08response\"j\n\x15StreamingVerifyConfig\x12\'\n\x06verify\x18\x01 \x01(\x0b\x32\x17.biomux.v1.VerifyConfig\x12(\n\x06stream\x18\x02 \x01(\x0b\x32\x18.biomux.v1.StreamOptions\"~\n\x16StreamingVerifyRequest\x12\x32\n\x06\x63onfig\x18\x01 \x01(\x0b\x32 .biomux.v1.StreamingVerifyConfigH\x00\x12%\n\x07\x63\x61pture\x18\x02 \x01(\x0b\x32\x12.biomux.v1.CaptureH\x00\x42\t\n\x07request\"u\n\x17StreamingVerifyResponse\x12%\n\x07interim\x18\x01 \x01(\x0b\x32\x12.biomux.v1.InterimH\x00\x12\'\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0b\x32\x13.biomux.v1.DecisionH\x00\x42\n\n\x08response\"Y\n\x0f\x46\x65\x65\x64\x62\x61\x63kRequest\x12\x16\n\x0e\x66\x65\x65\x64\x62\x61\x63k_token\x18\x01 \x01(\x0c\x12\x11\n\x07subject\x18\x02 \x01(\tH\x00\x12\x12\n\x08stranger\x18\x03 \x01(\x08H\x00\x42\x07\n\x05truth\"C\n\x10\x46\x65\x65\x64\x62\x61\x63kResponse\x12\x16\n\x0egenuine_trials\x18\x01 \x01(\r\x12\x17\n\x0fimpostor_trials\x18\x02 \x01(\r2\xb5\x06\n\x12RecognitionService\x12w\n\x08Identify\x12\x1a.biomux.v1.IdentifyRequest\x1a\x1b.biomux.v1.IdentifyResponse\"2\xb2\xa2\x19.\x12)/v1/{config.gallery=galleries/*}:identify*\x01*\x12\x89\x01\n\x06Verify\x12\x18.biomux.v1.VerifyRequest\x1a\x19.biomux.v1.VerifyResponse\"J\xb2\xa2\x19\x46\x12\x41/v1/{config.gallery=galleries/*}/subjects/{config.subject}:verify*\x01*\x12_\n\x07\x43ompare\x12\x19.biomux.v1.CompareRequest\x1a\x1a.biomux.v1.CompareResponse\"\x1d\xb2\xa2\x19\x19\x12\x14/v1/captures:compare*\x01*\x12[\n\x06\x41ssess\x12\x18.biomux.v1.AssessRequest\x1a\x19.biomux.v1.AssessResponse\"\x1c\xb2\xa2\x19\x18\x12\x13/v1/captures:assess*\x01*\x12~\n\x11StreamingIdentify\x12#.biomux.v1.StreamingIdentifyRequest\x1a$.biomux.v1.StreamingIdentifyResponse\"\x1a\xb2\xa2\x19\x16\n\x14/v1/streams:identify(\x01\x30\x01\x12v\n\x0fStreamingVerify\x12!.biomux.v1.StreamingVerifyRequest\x1a\".biomux.v1.StreamingVerifyResponse\"\x18\xb2\xa2\x19\x14\n\x12/v1/streams:verify(\x01\x30\x01\x12\x64\n\x08\x46\x65\x65\x64\x62\x61\x63k\x12\x1a.biomux.v1.FeedbackRequest\x1a\x1b.biomux.v1.FeedbackResponse\"\x1f\xb2\xa2\x19\x1b\x12\x16/v1/decisions:feedback*\x01*b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'biomux_client.v1.recognition_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_IDENTIFYCONFIG']._serialized_start=96
-  _globals['_IDENTIFYCONFIG']._serialized_end=300
-  _globals['_VERIFYCONFIG']._serialized_start=303
-  _globals['_VERIFYCONFIG']._serialized_end=449
-  _globals['_STREAMOPTIONS']._serialized_start=452
-  _globals['_STREAMOPTIONS']._serialized_end=602
-  _globals['_IDENTIFYREQUEST']._serialized_start=604
-  _globals['_IDENTIFYREQUEST']._serialized_end=702
-  _globals['_IDENTIFYRESPONSE']._serialized_start=704
-  _globals['_IDENTIFYRESPONSE']._serialized_end=797
-  _globals['_VERIFYREQUEST']._serialized_start=799
-  _globals['_VERIFYREQUEST']._serialized_end=893
-  _globals['_VERIFYRESPONSE']._serialized_start=895
-  _globals['_VERIFYRESPONSE']._serialized_end=950
-  _globals['_COMPAREREQUEST']._serialized_start=953
-  _globals['_COMPAREREQUEST']._serialized_end=1114
-  _globals['_COMPARERESPONSE']._serialized_start=1116
-  _globals['_COMPARERESPONSE']._serialized_end=1172
-  _globals['_STREAMINGIDENTIFYCONFIG']._serialized_start=1174
-  _globals['_STREAMINGIDENTIFYCONFIG']._serialized_end=1286
-  _globals['_STREAMINGIDENTIFYREQUEST']._serialized_start=1289
-  _globals['_STREAMINGIDENTIFYREQUEST']._serialized_end=1419
-  _globals['_STREAMINGIDENTIFYRESPONSE']._serialized_start=1421
-  _globals['_STREAMINGIDENTIFYRESPONSE']._serialized_end=1540
-  _globals['_STREAMINGVERIFYCONFIG']._serialized_start=1542
-  _globals['_STREAMINGVERIFYCONFIG']._serialized_end=1648
-  _globals['_STREAMINGVERIFYREQUEST']._serialized_start=1650
-  _globals['_STREAMINGVERIFYREQUEST']._serialized_end=1776
-  _globals['_STREAMINGVERIFYRESPONSE']._serialized_start=1778
-  _globals['_STREAMINGVERIFYRESPONSE']._serialized_end=1895
-  _globals['_FEEDBACKREQUEST']._serialized_start=1897
-  _globals['_FEEDBACKREQUEST']._serialized_end=1986
-  _globals['_FEEDBACKRESPONSE']._serialized_start=1988
-  _globals['_FEEDBACKRESPONSE']._serialized_end=2055
-  _globals['_RECOGNITIONSERVICE']._serialized_start=2058
-  _globals['_RECOGNITIONSERVICE']._serialized_end=2539
+  _globals['_IDENTIFYCONFIG_WHEREENTRY']._loaded_options = None
+  _globals['_IDENTIFYCONFIG_WHEREENTRY']._serialized_options = b'8\001'
+  _globals['_RECOGNITIONSERVICE'].methods_by_name['Identify']._loaded_options = None
+  _globals['_RECOGNITIONSERVICE'].methods_by_name['Identify']._serialized_options = b'\262\242\031.\022)/v1/{config.gallery=galleries/*}:identify*\001*'
+  _globals['_RECOGNITIONSERVICE'].methods_by_name['Verify']._loaded_options = None
+  _globals['_RECOGNITIONSERVICE'].methods_by_name['Verify']._serialized_options = b'\262\242\031F\022A/v1/{config.gallery=galleries/*}/subjects/{config.subject}:verify*\001*'
+  _globals['_RECOGNITIONSERVICE'].methods_by_name['Compare']._loaded_options = None
+  _globals['_RECOGNITIONSERVICE'].methods_by_name['Compare']._serialized_options = b'\262\242\031\031\022\024/v1/captures:compare*\001*'
+  _globals['_RECOGNITIONSERVICE'].methods_by_name['Assess']._loaded_options = None
+  _globals['_RECOGNITIONSERVICE'].methods_by_name['Assess']._serialized_options = b'\262\242\031\030\022\023/v1/captures:assess*\001*'
+  _globals['_RECOGNITIONSERVICE'].methods_by_name['StreamingIdentify']._loaded_options = None
+  _globals['_RECOGNITIONSERVICE'].methods_by_name['StreamingIdentify']._serialized_options = b'\262\242\031\026\n\024/v1/streams:identify'
+  _globals['_RECOGNITIONSERVICE'].methods_by_name['StreamingVerify']._loaded_options = None
+  _globals['_RECOGNITIONSERVICE'].methods_by_name['StreamingVerify']._serialized_options = b'\262\242\031\024\n\022/v1/streams:verify'
+  _globals['_RECOGNITIONSERVICE'].methods_by_name['Feedback']._loaded_options = None
+  _globals['_RECOGNITIONSERVICE'].methods_by_name['Feedback']._serialized_options = b'\262\242\031\033\022\026/v1/decisions:feedback*\001*'
+  _globals['_IDENTIFYCONFIG']._serialized_start=118
+  _globals['_IDENTIFYCONFIG']._serialized_end=461
+  _globals['_IDENTIFYCONFIG_WHEREENTRY']._serialized_start=374
+  _globals['_IDENTIFYCONFIG_WHEREENTRY']._serialized_end=418
+  _globals['_VERIFYCONFIG']._serialized_start=464
+  _globals['_VERIFYCONFIG']._serialized_end=626
+  _globals['_STREAMOPTIONS']._serialized_start=629
+  _globals['_STREAMOPTIONS']._serialized_end=779
+  _globals['_IDENTIFYREQUEST']._serialized_start=781
+  _globals['_IDENTIFYREQUEST']._serialized_end=879
+  _globals['_IDENTIFYRESPONSE']._serialized_start=881
+  _globals['_IDENTIFYRESPONSE']._serialized_end=974
+  _globals['_VERIFYREQUEST']._serialized_start=976
+  _globals['_VERIFYREQUEST']._serialized_end=1070
+  _globals['_VERIFYRESPONSE']._serialized_start=1072
+  _globals['_VERIFYRESPONSE']._serialized_end=1127
+  _globals['_COMPAREREQUEST']._serialized_start=1130
+  _globals['_COMPAREREQUEST']._serialized_end=1331
+  _globals['_COMPARERESPONSE']._serialized_start=1333
+  _globals['_COMPARERESPONSE']._serialized_end=1389
+  _globals['_ASSESSREQUEST']._serialized_start=1391
+  _globals['_ASSESSREQUEST']._serialized_end=1444
+  _globals['_ASSESSRESPONSE']._serialized_start=1446
+  _globals['_ASSESSRESPONSE']._serialized_end=1506
+  _globals['_ASSESSMENT']._serialized_start=1508
+  _globals['_ASSESSMENT']._serialized_end=1602
+  _globals['_STREAMINGIDENTIFYCONFIG']._serialized_start=1604
+  _globals['_STREAMINGIDENTIFYCONFIG']._serialized_end=1716
+  _globals['_STREAMINGIDENTIFYREQUEST']._serialized_start=1719
+  _globals['_STREAMINGIDENTIFYREQUEST']._serialized_end=1849
+  _globals['_STREAMINGIDENTIFYRESPONSE']._serialized_start=1851
+  _globals['_STREAMINGIDENTIFYRESPONSE']._serialized_end=1970
+  _globals['_STREAMINGVERIFYCONFIG']._serialized_start=1972
+  _globals['_STREAMINGVERIFYCONFIG']._serialized_end=2078
+  _globals['_STREAMINGVERIFYREQUEST']._serialized_start=2080
+  _globals['_STREAMINGVERIFYREQUEST']._serialized_end=2206
+  _globals['_STREAMINGVERIFYRESPONSE']._serialized_start=2208
+  _globals['_STREAMINGVERIFYRESPONSE']._serialized_end=2325
+  _globals['_FEEDBACKREQUEST']._serialized_start=2327
+  _globals['_FEEDBACKREQUEST']._serialized_end=2416
+  _globals['_FEEDBACKRESPONSE']._serialized_start=2418
+  _globals['_FEEDBACKRESPONSE']._serialized_end=2485
+  _globals['_RECOGNITIONSERVICE']._serialized_start=2488
+  _globals['_RECOGNITIONSERVICE']._serialized_end=3309
 # @@protoc_insertion_point(module_scope)

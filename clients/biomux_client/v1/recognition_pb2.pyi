@@ -26,12 +26,35 @@ class IdentifyConfig(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class WhereEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     GALLERY_FIELD_NUMBER: _builtins.int
     FALSE_POSITIVE_RATE_FIELD_NUMBER: _builtins.int
     MAX_CANDIDATES_FIELD_NUMBER: _builtins.int
     EACH_FACE_FIELD_NUMBER: _builtins.int
     EXPLAIN_FIELD_NUMBER: _builtins.int
     WANT_FEEDBACK_TOKEN_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    MORE_GALLERIES_FIELD_NUMBER: _builtins.int
+    WHERE_FIELD_NUMBER: _builtins.int
     gallery: _builtins.str
     """"galleries/ID". Defaults to "galleries/default"."""
     false_positive_rate: _builtins.float
@@ -44,6 +67,22 @@ class IdentifyConfig(_message.Message):
     """Adds each trait's share, and the missing traits, to the candidates."""
     want_feedback_token: _builtins.bool
     """Adds `feedback_token` to the decision."""
+    source: _builtins.str
+    """Names the door, camera or desk in the decisions and their events. Up to 128 characters. Defaults to the
+    API key's name.
+    """
+    @_builtins.property
+    def more_galleries(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Up to 15 further galleries, each "galleries/ID". The rate holds over all of them together. Liveness is
+        checked if any of them checks it.
+        """
+
+    @_builtins.property
+    def where(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Searches only the subjects who have all these attributes, in any letter case. The threshold follows
+        their number. A sensor may name only `Gallery.sensor_attributes`.
+        """
+
     def __init__(
         self,
         *,
@@ -53,10 +92,13 @@ class IdentifyConfig(_message.Message):
         each_face: _builtins.bool = ...,
         explain: _builtins.bool = ...,
         want_feedback_token: _builtins.bool = ...,
+        source: _builtins.str = ...,
+        more_galleries: _abc.Iterable[_builtins.str] | None = ...,
+        where: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_false_positive_rate", b"_false_positive_rate", "_max_candidates", b"_max_candidates", "false_positive_rate", b"false_positive_rate", "max_candidates", b"max_candidates"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_false_positive_rate", b"_false_positive_rate", "_max_candidates", b"_max_candidates", "each_face", b"each_face", "explain", b"explain", "false_positive_rate", b"false_positive_rate", "gallery", b"gallery", "max_candidates", b"max_candidates", "want_feedback_token", b"want_feedback_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_false_positive_rate", b"_false_positive_rate", "_max_candidates", b"_max_candidates", "each_face", b"each_face", "explain", b"explain", "false_positive_rate", b"false_positive_rate", "gallery", b"gallery", "max_candidates", b"max_candidates", "more_galleries", b"more_galleries", "source", b"source", "want_feedback_token", b"want_feedback_token", "where", b"where"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__false_positive_rate: _TypeAlias = _typing.Literal["false_positive_rate"]  # noqa: Y015
     _WhichOneofArgType__false_positive_rate: _TypeAlias = _typing.Literal["_false_positive_rate", b"_false_positive_rate"]  # noqa: Y015
@@ -80,6 +122,7 @@ class VerifyConfig(_message.Message):
     FALSE_MATCH_RATE_FIELD_NUMBER: _builtins.int
     EXPLAIN_FIELD_NUMBER: _builtins.int
     WANT_FEEDBACK_TOKEN_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
     gallery: _builtins.str
     """"galleries/ID". Defaults to "galleries/default"."""
     subject: _builtins.str
@@ -90,6 +133,10 @@ class VerifyConfig(_message.Message):
     """Adds each trait's share, and the missing traits, to the candidate."""
     want_feedback_token: _builtins.bool
     """Adds `feedback_token` to the decision."""
+    source: _builtins.str
+    """Names the door, camera or desk in the decisions and their events. Up to 128 characters. Defaults to the
+    API key's name.
+    """
     def __init__(
         self,
         *,
@@ -98,10 +145,11 @@ class VerifyConfig(_message.Message):
         false_match_rate: _builtins.float | None = ...,
         explain: _builtins.bool = ...,
         want_feedback_token: _builtins.bool = ...,
+        source: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_false_match_rate", b"_false_match_rate", "false_match_rate", b"false_match_rate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_false_match_rate", b"_false_match_rate", "explain", b"explain", "false_match_rate", b"false_match_rate", "gallery", b"gallery", "subject", b"subject", "want_feedback_token", b"want_feedback_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_false_match_rate", b"_false_match_rate", "explain", b"explain", "false_match_rate", b"false_match_rate", "gallery", b"gallery", "source", b"source", "subject", b"subject", "want_feedback_token", b"want_feedback_token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__false_match_rate: _TypeAlias = _typing.Literal["false_match_rate"]  # noqa: Y015
     _WhichOneofArgType__false_match_rate: _TypeAlias = _typing.Literal["_false_match_rate", b"_false_match_rate"]  # noqa: Y015
@@ -277,10 +325,18 @@ class CompareRequest(_message.Message):
     PROBES_FIELD_NUMBER: _builtins.int
     FALSE_MATCH_RATE_FIELD_NUMBER: _builtins.int
     EXPLAIN_FIELD_NUMBER: _builtins.int
+    CHECK_LIVENESS_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
     false_match_rate: _builtins.float
     """Defaults to 1e-4."""
     explain: _builtins.bool
     """Adds each trait's share, and the missing traits, to the candidate."""
+    check_liveness: _builtins.bool
+    """The probes must be live, and no copies of the references. The references are not checked."""
+    source: _builtins.str
+    """Names the door, camera or desk in the decisions and their events. Up to 128 characters. Defaults to the
+    API key's name.
+    """
     @_builtins.property
     def references(self) -> _containers.RepeatedCompositeFieldContainer[_captures_pb2.Capture]:
         """At least one. They must be fit to enroll."""
@@ -296,10 +352,12 @@ class CompareRequest(_message.Message):
         probes: _abc.Iterable[_captures_pb2.Capture] | None = ...,
         false_match_rate: _builtins.float | None = ...,
         explain: _builtins.bool = ...,
+        check_liveness: _builtins.bool = ...,
+        source: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_false_match_rate", b"_false_match_rate", "false_match_rate", b"false_match_rate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_false_match_rate", b"_false_match_rate", "explain", b"explain", "false_match_rate", b"false_match_rate", "probes", b"probes", "references", b"references"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_false_match_rate", b"_false_match_rate", "check_liveness", b"check_liveness", "explain", b"explain", "false_match_rate", b"false_match_rate", "probes", b"probes", "references", b"references", "source", b"source"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__false_match_rate: _TypeAlias = _typing.Literal["false_match_rate"]  # noqa: Y015
     _WhichOneofArgType__false_match_rate: _TypeAlias = _typing.Literal["_false_match_rate", b"_false_match_rate"]  # noqa: Y015
@@ -330,6 +388,82 @@ class CompareResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CompareResponse: _TypeAlias = CompareResponse  # noqa: Y015
+
+@_typing.final
+class AssessRequest(_message.Message):
+    """Captures to judge, each by itself."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAPTURES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def captures(self) -> _containers.RepeatedCompositeFieldContainer[_captures_pb2.Capture]:
+        """At least one."""
+
+    def __init__(
+        self,
+        *,
+        captures: _abc.Iterable[_captures_pb2.Capture] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["captures", b"captures"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AssessRequest: _TypeAlias = AssessRequest  # noqa: Y015
+
+@_typing.final
+class AssessResponse(_message.Message):
+    """What the server made of the captures."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ASSESSMENTS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def assessments(self) -> _containers.RepeatedCompositeFieldContainer[Global___Assessment]:
+        """In the order sent: one for each capture, or for each face, finger or view in it."""
+
+    def __init__(
+        self,
+        *,
+        assessments: _abc.Iterable[Global___Assessment] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assessments", b"assessments"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AssessResponse: _TypeAlias = AssessResponse  # noqa: Y015
+
+@_typing.final
+class Assessment(_message.Message):
+    """One face, finger, eye or recording."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CAPTURE_FIELD_NUMBER: _builtins.int
+    LIVENESS_FIELD_NUMBER: _builtins.int
+    liveness: _decisions_pb2.Liveness.ValueType
+    """NOT_CHECKED if the trait has no check, or the check could not judge. A hint then says why."""
+    @_builtins.property
+    def capture(self) -> _captures_pb2.CaptureReport:
+        """Its quality, and how it could be better."""
+
+    def __init__(
+        self,
+        *,
+        capture: _captures_pb2.CaptureReport | None = ...,
+        liveness: _decisions_pb2.Liveness.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["capture", b"capture"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["capture", b"capture", "liveness", b"liveness"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Assessment: _TypeAlias = Assessment  # noqa: Y015
 
 @_typing.final
 class StreamingIdentifyConfig(_message.Message):

@@ -51,6 +51,11 @@ class RecognitionServiceStub:
                 request_serializer=biomux_dot_v1_dot_recognition__pb2.CompareRequest.SerializeToString,
                 response_deserializer=biomux_dot_v1_dot_recognition__pb2.CompareResponse.FromString,
                 _registered_method=True)
+        self.Assess = channel.unary_unary(
+                '/biomux.v1.RecognitionService/Assess',
+                request_serializer=biomux_dot_v1_dot_recognition__pb2.AssessRequest.SerializeToString,
+                response_deserializer=biomux_dot_v1_dot_recognition__pb2.AssessResponse.FromString,
+                _registered_method=True)
         self.StreamingIdentify = channel.stream_stream(
                 '/biomux.v1.RecognitionService/StreamingIdentify',
                 request_serializer=biomux_dot_v1_dot_recognition__pb2.StreamingIdentifyRequest.SerializeToString,
@@ -88,7 +93,14 @@ class RecognitionServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Compare(self, request, context):
-        """Compares two sets of captures, with no gallery and no liveness check.
+        """Compares two sets of captures, such as a selfie and a document. It stores no template.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Assess(self, request, context):
+        """Gives each capture's quality, hints and liveness, with no gallery.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -132,6 +144,11 @@ def add_RecognitionServiceServicer_to_server(servicer, server):
                     servicer.Compare,
                     request_deserializer=biomux_dot_v1_dot_recognition__pb2.CompareRequest.FromString,
                     response_serializer=biomux_dot_v1_dot_recognition__pb2.CompareResponse.SerializeToString,
+            ),
+            'Assess': grpc.unary_unary_rpc_method_handler(
+                    servicer.Assess,
+                    request_deserializer=biomux_dot_v1_dot_recognition__pb2.AssessRequest.FromString,
+                    response_serializer=biomux_dot_v1_dot_recognition__pb2.AssessResponse.SerializeToString,
             ),
             'StreamingIdentify': grpc.stream_stream_rpc_method_handler(
                     servicer.StreamingIdentify,
@@ -232,6 +249,33 @@ class RecognitionService:
             '/biomux.v1.RecognitionService/Compare',
             biomux_dot_v1_dot_recognition__pb2.CompareRequest.SerializeToString,
             biomux_dot_v1_dot_recognition__pb2.CompareResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Assess(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/biomux.v1.RecognitionService/Assess',
+            biomux_dot_v1_dot_recognition__pb2.AssessRequest.SerializeToString,
+            biomux_dot_v1_dot_recognition__pb2.AssessResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -40,7 +40,9 @@ class RecognitionServiceStub:
     Verify: _grpc.UnaryUnaryMultiCallable[_recognition_pb2.VerifyRequest, _recognition_pb2.VerifyResponse]
     """Checks a claim to be one subject."""
     Compare: _grpc.UnaryUnaryMultiCallable[_recognition_pb2.CompareRequest, _recognition_pb2.CompareResponse]
-    """Compares two sets of captures, with no gallery and no liveness check."""
+    """Compares two sets of captures, such as a selfie and a document. It stores no template."""
+    Assess: _grpc.UnaryUnaryMultiCallable[_recognition_pb2.AssessRequest, _recognition_pb2.AssessResponse]
+    """Gives each capture's quality, hints and liveness, with no gallery."""
     StreamingIdentify: _grpc.StreamStreamMultiCallable[_recognition_pb2.StreamingIdentifyRequest, _recognition_pb2.StreamingIdentifyResponse]
     """Identify on a config and then interleaved frames and audio. It decides as soon as it can."""
     StreamingVerify: _grpc.StreamStreamMultiCallable[_recognition_pb2.StreamingVerifyRequest, _recognition_pb2.StreamingVerifyResponse]
@@ -60,7 +62,9 @@ class RecognitionServiceAsyncStub(RecognitionServiceStub):
     Verify: _aio.UnaryUnaryMultiCallable[_recognition_pb2.VerifyRequest, _recognition_pb2.VerifyResponse]  # type: ignore[assignment]
     """Checks a claim to be one subject."""
     Compare: _aio.UnaryUnaryMultiCallable[_recognition_pb2.CompareRequest, _recognition_pb2.CompareResponse]  # type: ignore[assignment]
-    """Compares two sets of captures, with no gallery and no liveness check."""
+    """Compares two sets of captures, such as a selfie and a document. It stores no template."""
+    Assess: _aio.UnaryUnaryMultiCallable[_recognition_pb2.AssessRequest, _recognition_pb2.AssessResponse]  # type: ignore[assignment]
+    """Gives each capture's quality, hints and liveness, with no gallery."""
     StreamingIdentify: _aio.StreamStreamMultiCallable[_recognition_pb2.StreamingIdentifyRequest, _recognition_pb2.StreamingIdentifyResponse]  # type: ignore[assignment]
     """Identify on a config and then interleaved frames and audio. It decides as soon as it can."""
     StreamingVerify: _aio.StreamStreamMultiCallable[_recognition_pb2.StreamingVerifyRequest, _recognition_pb2.StreamingVerifyResponse]  # type: ignore[assignment]
@@ -95,7 +99,15 @@ class RecognitionServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _recognition_pb2.CompareRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_recognition_pb2.CompareResponse, _abc.Awaitable[_recognition_pb2.CompareResponse]]:
-        """Compares two sets of captures, with no gallery and no liveness check."""
+        """Compares two sets of captures, such as a selfie and a document. It stores no template."""
+
+    @_abc_1.abstractmethod
+    def Assess(
+        self,
+        request: _recognition_pb2.AssessRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_recognition_pb2.AssessResponse, _abc.Awaitable[_recognition_pb2.AssessResponse]]:
+        """Gives each capture's quality, hints and liveness, with no gallery."""
 
     @_abc_1.abstractmethod
     def StreamingIdentify(

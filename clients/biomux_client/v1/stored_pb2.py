@@ -24,25 +24,29 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x62iomux/v1/stored.proto\x12\tbiomux.v1\"?\n\x0fStoredTemplates\x12,\n\ttemplates\x18\x01 \x03(\x0b\x32\x19.biomux.v1.StoredTemplate\"\xb1\x01\n\x0eStoredTemplate\x12\r\n\x05trait\x18\x01 \x01(\t\x12\x10\n\x08position\x18\x02 \x01(\t\x12\r\n\x05space\x18\x03 \x01(\t\x12\x0b\n\x03key\x18\x04 \x01(\x0c\x12\x10\n\x08\x66\x65\x61tures\x18\x05 \x01(\x0c\x12\x0f\n\x07quality\x18\x06 \x01(\x01\x12\x11\n\tcondition\x18\x07 \x01(\t\x12\x13\n\x0b\x63reate_time\x18\x08 \x01(\x01\x12\x17\n\x0f\x66ormer_position\x18\t \x01(\t\"\x7f\n\x0bStoredProbe\x12\x0f\n\x07gallery\x18\x01 \x01(\t\x12\x13\n\x0bgallery_uid\x18\x02 \x01(\t\x12\x0f\n\x07\x63laimed\x18\x03 \x01(\t\x12\x0c\n\x04time\x18\x04 \x01(\x01\x12+\n\x07samples\x18\x05 \x03(\x0b\x32\x1a.biomux.v1.StoredTemplates\"\x91\x01\n\x0e\x45xportedRecord\x12-\n\x07gallery\x18\x01 \x01(\x0b\x32\x1a.biomux.v1.ExportedGalleryH\x00\x12-\n\x07subject\x18\x02 \x01(\x0b\x32\x1a.biomux.v1.ExportedSubjectH\x00\x12\x17\n\rsubject_count\x18\x03 \x01(\x04H\x00\x42\x08\n\x06record\"?\n\x0f\x45xportedGallery\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06policy\x18\x02 \x01(\t\x12\x0e\n\x06\x63urves\x18\x03 \x01(\t\"\xa4\x01\n\x0f\x45xportedSubject\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x63reate_time\x18\x02 \x01(\x01\x12\x13\n\x0b\x65nroll_time\x18\x03 \x01(\x01\x12-\n\ttemplates\x18\x04 \x01(\x0b\x32\x1a.biomux.v1.StoredTemplates\x12*\n\x07reviews\x18\x05 \x03(\x0b\x32\x19.biomux.v1.ExportedReview\"R\n\x0e\x45xportedReview\x12\r\n\x05other\x18\x01 \x01(\t\x12\x10\n\x08\x65vidence\x18\x02 \x01(\t\x12\x0c\n\x04time\x18\x03 \x01(\x01\x12\x11\n\tdifferent\x18\x04 \x01(\x08\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x62iomux/v1/stored.proto\x12\tbiomux.v1\"\xb2\x01\n\x0fStoredTemplates\x12,\n\ttemplates\x18\x01 \x03(\x0b\x32\x19.biomux.v1.StoredTemplate\x12>\n\nattributes\x18\x02 \x03(\x0b\x32*.biomux.v1.StoredTemplates.AttributesEntry\x1a\x31\n\x0f\x41ttributesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xb1\x01\n\x0eStoredTemplate\x12\r\n\x05trait\x18\x01 \x01(\t\x12\x10\n\x08position\x18\x02 \x01(\t\x12\r\n\x05space\x18\x03 \x01(\t\x12\x0b\n\x03key\x18\x04 \x01(\x0c\x12\x10\n\x08\x66\x65\x61tures\x18\x05 \x01(\x0c\x12\x0f\n\x07quality\x18\x06 \x01(\x01\x12\x11\n\tcondition\x18\x07 \x01(\t\x12\x13\n\x0b\x63reate_time\x18\x08 \x01(\x01\x12\x17\n\x0f\x66ormer_position\x18\t \x01(\t\"\x7f\n\x0bStoredProbe\x12\x0f\n\x07gallery\x18\x01 \x01(\t\x12\x13\n\x0bgallery_uid\x18\x02 \x01(\t\x12\x0f\n\x07\x63laimed\x18\x03 \x01(\t\x12\x0c\n\x04time\x18\x04 \x01(\x01\x12+\n\x07samples\x18\x05 \x03(\x0b\x32\x1a.biomux.v1.StoredTemplates\"\x91\x01\n\x0e\x45xportedRecord\x12-\n\x07gallery\x18\x01 \x01(\x0b\x32\x1a.biomux.v1.ExportedGalleryH\x00\x12-\n\x07subject\x18\x02 \x01(\x0b\x32\x1a.biomux.v1.ExportedSubjectH\x00\x12\x17\n\rsubject_count\x18\x03 \x01(\x04H\x00\x42\x08\n\x06record\"?\n\x0f\x45xportedGallery\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06policy\x18\x02 \x01(\t\x12\x0e\n\x06\x63urves\x18\x03 \x01(\t\"\xce\x01\n\x0f\x45xportedSubject\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0b\x63reate_time\x18\x02 \x01(\x01\x12\x13\n\x0b\x65nroll_time\x18\x03 \x01(\x01\x12-\n\ttemplates\x18\x04 \x01(\x0b\x32\x1a.biomux.v1.StoredTemplates\x12*\n\x07reviews\x18\x05 \x03(\x0b\x32\x19.biomux.v1.ExportedReview\x12\x18\n\x0b\x65xpire_time\x18\x06 \x01(\x01H\x00\x88\x01\x01\x42\x0e\n\x0c_expire_time\"R\n\x0e\x45xportedReview\x12\r\n\x05other\x18\x01 \x01(\t\x12\x10\n\x08\x65vidence\x18\x02 \x01(\t\x12\x0c\n\x04time\x18\x03 \x01(\x01\x12\x11\n\tdifferent\x18\x04 \x01(\x08\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'biomux_client.v1.stored_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_STOREDTEMPLATES']._serialized_start=37
-  _globals['_STOREDTEMPLATES']._serialized_end=100
-  _globals['_STOREDTEMPLATE']._serialized_start=103
-  _globals['_STOREDTEMPLATE']._serialized_end=280
-  _globals['_STOREDPROBE']._serialized_start=282
-  _globals['_STOREDPROBE']._serialized_end=409
-  _globals['_EXPORTEDRECORD']._serialized_start=412
-  _globals['_EXPORTEDRECORD']._serialized_end=557
-  _globals['_EXPORTEDGALLERY']._serialized_start=559
-  _globals['_EXPORTEDGALLERY']._serialized_end=622
-  _globals['_EXPORTEDSUBJECT']._serialized_start=625
-  _globals['_EXPORTEDSUBJECT']._serialized_end=789
-  _globals['_EXPORTEDREVIEW']._serialized_start=791
-  _globals['_EXPORTEDREVIEW']._serialized_end=873
+  _globals['_STOREDTEMPLATES_ATTRIBUTESENTRY']._loaded_options = None
+  _globals['_STOREDTEMPLATES_ATTRIBUTESENTRY']._serialized_options = b'8\001'
+  _globals['_STOREDTEMPLATES']._serialized_start=38
+  _globals['_STOREDTEMPLATES']._serialized_end=216
+  _globals['_STOREDTEMPLATES_ATTRIBUTESENTRY']._serialized_start=167
+  _globals['_STOREDTEMPLATES_ATTRIBUTESENTRY']._serialized_end=216
+  _globals['_STOREDTEMPLATE']._serialized_start=219
+  _globals['_STOREDTEMPLATE']._serialized_end=396
+  _globals['_STOREDPROBE']._serialized_start=398
+  _globals['_STOREDPROBE']._serialized_end=525
+  _globals['_EXPORTEDRECORD']._serialized_start=528
+  _globals['_EXPORTEDRECORD']._serialized_end=673
+  _globals['_EXPORTEDGALLERY']._serialized_start=675
+  _globals['_EXPORTEDGALLERY']._serialized_end=738
+  _globals['_EXPORTEDSUBJECT']._serialized_start=741
+  _globals['_EXPORTEDSUBJECT']._serialized_end=947
+  _globals['_EXPORTEDREVIEW']._serialized_start=949
+  _globals['_EXPORTEDREVIEW']._serialized_end=1031
 # @@protoc_insertion_point(module_scope)

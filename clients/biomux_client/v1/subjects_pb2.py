@@ -24,69 +24,111 @@ _sym_db = _symbol_database.Default()
 
 from biomux_client.v1 import captures_pb2 as biomux_dot_v1_dot_captures__pb2
 from biomux_client.v1 import decisions_pb2 as biomux_dot_v1_dot_decisions__pb2
+from biomux_client.v1 import http_pb2 as biomux_dot_v1_dot_http__pb2
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
+from google.protobuf import field_mask_pb2 as google_dot_protobuf_dot_field__mask__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x62iomux/v1/subjects.proto\x12\tbiomux.v1\x1a\x18\x62iomux/v1/captures.proto\x1a\x19\x62iomux/v1/decisions.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xf3\x01\n\x07Subject\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12*\n\ttemplates\x18\x03 \x03(\x0b\x32\x17.biomux.v1.TemplateInfo\x12/\n\x0b\x63reate_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x65xpire_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1c\n\x14\x66\x61iled_verifications\x18\x06 \x01(\r\x12\x0e\n\x06locked\x18\x07 \x01(\x08\x12\x12\n\nunreadable\x18\x08 \x01(\x08\"\xb7\x01\n\x0cTemplateInfo\x12\r\n\x05trait\x18\x01 \x01(\t\x12\x10\n\x08position\x18\x02 \x01(\t\x12\r\n\x05space\x18\x03 \x01(\t\x12\x0f\n\x07quality\x18\x04 \x01(\x02\x12\x10\n\x08outdated\x18\x05 \x01(\x08\x12\n\n\x02id\x18\x06 \x01(\t\x12/\n\x0b\x63reate_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x17\n\x0f\x66ormer_position\x18\x08 \x01(\t\"\xe4\x01\n\x0c\x45nrollConfig\x12\x0f\n\x07gallery\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x0f\n\x07replace\x18\x04 \x01(\x08\x12\x14\n\x0cunless_known\x18\x05 \x01(\x08\x12&\n\x06\x65xpect\x18\x06 \x01(\x0e\x32\x16.biomux.v1.Expectation\x12\x15\n\rskip_unusable\x18\x07 \x01(\x08\x12 \n\x13\x66\x61lse_positive_rate\x18\x08 \x01(\x01H\x00\x88\x01\x01\x42\x16\n\x14_false_positive_rate\"^\n\rEnrollRequest\x12\'\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x17.biomux.v1.EnrollConfig\x12$\n\x08\x63\x61ptures\x18\x02 \x03(\x0b\x32\x12.biomux.v1.Capture\"\xa8\x02\n\x0e\x45nrollResponse\x12)\n\x07outcome\x18\x01 \x01(\x0e\x32\x18.biomux.v1.EnrollOutcome\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x13\n\x0breason_code\x18\x03 \x01(\t\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12*\n\x08\x63\x61ptures\x18\x05 \x03(\x0b\x32\x18.biomux.v1.CaptureReport\x12\x0f\n\x07\x63\x61ll_id\x18\x06 \x01(\t\x12\x0f\n\x07\x63reated\x18\x07 \x01(\x08\x12*\n\x08left_out\x18\x08 \x03(\x0b\x32\x18.biomux.v1.CaptureReport\x12(\n\ncandidates\x18\t \x03(\x0b\x32\x14.biomux.v1.Candidate\x12\x11\n\tin_review\x18\n \x01(\x08\"U\n\x15StreamingEnrollConfig\x12\'\n\x06\x65nroll\x18\x01 \x01(\x0b\x32\x17.biomux.v1.EnrollConfig\x12\x13\n\x0b\x65very_frame\x18\x02 \x01(\x08\"~\n\x16StreamingEnrollRequest\x12\x32\n\x06\x63onfig\x18\x01 \x01(\x0b\x32 .biomux.v1.StreamingEnrollConfigH\x00\x12%\n\x07\x63\x61pture\x18\x02 \x01(\x0b\x32\x12.biomux.v1.CaptureH\x00\x42\t\n\x07request\"y\n\x17StreamingEnrollResponse\x12%\n\x07interim\x18\x01 \x01(\x0b\x32\x12.biomux.v1.InterimH\x00\x12+\n\x06result\x18\x02 \x01(\x0b\x32\x19.biomux.v1.EnrollResponseH\x00\x42\n\n\x08response\"!\n\x11GetSubjectRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"a\n\x13ListSubjectsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x13\n\x0bid_contains\x18\x04 \x01(\t\"U\n\x14ListSubjectsResponse\x12$\n\x08subjects\x18\x01 \x03(\x0b\x32\x12.biomux.v1.Subject\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"8\n\x14\x44\x65leteSubjectRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"4\n\x14\x45xportRecordsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x02 \x01(\t\"<\n\x15\x45xportRecordsResponse\x12#\n\x07records\x18\x01 \x03(\x0b\x32\x12.biomux.v1.Capture\"$\n\x14UnlockSubjectRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x88\x01\n\x15\x46indDuplicatesRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12 \n\x13\x66\x61lse_positive_rate\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\tB\x16\n\x14_false_positive_rate\"\x85\x01\n\x16\x46indDuplicatesResponse\x12(\n\nduplicates\x18\x01 \x03(\x0b\x32\x14.biomux.v1.Duplicate\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x15\n\rsubject_count\x18\x03 \x01(\r\x12\x11\n\tunchecked\x18\x04 \x03(\t\"E\n\tDuplicate\x12\x0f\n\x07subject\x18\x01 \x01(\t\x12\'\n\tcandidate\x18\x02 \x01(\x0b\x32\x14.biomux.v1.Candidate\"Z\n\x14MergeSubjectsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tduplicate\x18\x02 \x01(\t\x12\r\n\x05\x66orce\x18\x03 \x01(\x08\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"N\n\x15\x44\x65leteTemplateRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0btemplate_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"^\n\x12ListReviewsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x11\n\tdifferent\x18\x04 \x01(\x08\"R\n\x13ListReviewsResponse\x12\"\n\x07reviews\x18\x01 \x03(\x0b\x32\x11.biomux.v1.Review\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"s\n\x06Review\x12\x0f\n\x07subject\x18\x01 \x01(\t\x12\'\n\tcandidate\x18\x02 \x01(\x0b\x32\x14.biomux.v1.Candidate\x12/\n\x0b\x63reate_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"3\n\x14MarkDifferentRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05other\x18\x02 \x01(\t*Y\n\x0b\x45xpectation\x12\x1b\n\x17\x45XPECTATION_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x45XPECTATION_NEW\x10\x01\x12\x18\n\x14\x45XPECTATION_EXISTING\x10\x02*\x8b\x01\n\rEnrollOutcome\x12\x1e\n\x1a\x45NROLL_OUTCOME_UNSPECIFIED\x10\x00\x12\x1b\n\x17\x45NROLL_OUTCOME_ENROLLED\x10\x01\x12\x1b\n\x17\x45NROLL_OUTCOME_UNUSABLE\x10\x02\x12 \n\x1c\x45NROLL_OUTCOME_ALREADY_KNOWN\x10\x03\x32\xa3\x07\n\x0eSubjectService\x12=\n\x06\x45nroll\x12\x18.biomux.v1.EnrollRequest\x1a\x19.biomux.v1.EnrollResponse\x12\\\n\x0fStreamingEnroll\x12!.biomux.v1.StreamingEnrollRequest\x1a\".biomux.v1.StreamingEnrollResponse(\x01\x30\x01\x12>\n\nGetSubject\x12\x1c.biomux.v1.GetSubjectRequest\x1a\x12.biomux.v1.Subject\x12O\n\x0cListSubjects\x12\x1e.biomux.v1.ListSubjectsRequest\x1a\x1f.biomux.v1.ListSubjectsResponse\x12H\n\rDeleteSubject\x12\x1f.biomux.v1.DeleteSubjectRequest\x1a\x16.google.protobuf.Empty\x12R\n\rExportRecords\x12\x1f.biomux.v1.ExportRecordsRequest\x1a .biomux.v1.ExportRecordsResponse\x12H\n\rUnlockSubject\x12\x1f.biomux.v1.UnlockSubjectRequest\x1a\x16.google.protobuf.Empty\x12U\n\x0e\x46indDuplicates\x12 .biomux.v1.FindDuplicatesRequest\x1a!.biomux.v1.FindDuplicatesResponse\x12\x44\n\rMergeSubjects\x12\x1f.biomux.v1.MergeSubjectsRequest\x1a\x12.biomux.v1.Subject\x12\x46\n\x0e\x44\x65leteTemplate\x12 .biomux.v1.DeleteTemplateRequest\x1a\x12.biomux.v1.Subject\x12L\n\x0bListReviews\x12\x1d.biomux.v1.ListReviewsRequest\x1a\x1e.biomux.v1.ListReviewsResponse\x12H\n\rMarkDifferent\x12\x1f.biomux.v1.MarkDifferentRequest\x1a\x16.google.protobuf.Emptyb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x62iomux/v1/subjects.proto\x12\tbiomux.v1\x1a\x18\x62iomux/v1/captures.proto\x1a\x19\x62iomux/v1/decisions.proto\x1a\x14\x62iomux/v1/http.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xde\x02\n\x07Subject\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12*\n\ttemplates\x18\x03 \x03(\x0b\x32\x17.biomux.v1.TemplateInfo\x12/\n\x0b\x63reate_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12/\n\x0b\x65xpire_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1c\n\x14\x66\x61iled_verifications\x18\x06 \x01(\r\x12\x0e\n\x06locked\x18\x07 \x01(\x08\x12\x12\n\nunreadable\x18\x08 \x01(\x08\x12\x36\n\nattributes\x18\t \x03(\x0b\x32\".biomux.v1.Subject.AttributesEntry\x1a\x31\n\x0f\x41ttributesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xb7\x01\n\x0cTemplateInfo\x12\r\n\x05trait\x18\x01 \x01(\t\x12\x10\n\x08position\x18\x02 \x01(\t\x12\r\n\x05space\x18\x03 \x01(\t\x12\x0f\n\x07quality\x18\x04 \x01(\x02\x12\x10\n\x08outdated\x18\x05 \x01(\x08\x12\n\n\x02id\x18\x06 \x01(\t\x12/\n\x0b\x63reate_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x17\n\x0f\x66ormer_position\x18\x08 \x01(\t\"\x85\x03\n\x0c\x45nrollConfig\x12\x0f\n\x07gallery\x18\x01 \x01(\t\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\x12\x0f\n\x07replace\x18\x04 \x01(\x08\x12\x14\n\x0cunless_known\x18\x05 \x01(\x08\x12&\n\x06\x65xpect\x18\x06 \x01(\x0e\x32\x16.biomux.v1.Expectation\x12\x15\n\rskip_unusable\x18\x07 \x01(\x08\x12 \n\x13\x66\x61lse_positive_rate\x18\x08 \x01(\x01H\x00\x88\x01\x01\x12;\n\nattributes\x18\t \x03(\x0b\x32\'.biomux.v1.EnrollConfig.AttributesEntry\x12/\n\x0b\x65xpire_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a\x31\n\x0f\x41ttributesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x16\n\x14_false_positive_rate\"^\n\rEnrollRequest\x12\'\n\x06\x63onfig\x18\x01 \x01(\x0b\x32\x17.biomux.v1.EnrollConfig\x12$\n\x08\x63\x61ptures\x18\x02 \x03(\x0b\x32\x12.biomux.v1.Capture\"\xa8\x02\n\x0e\x45nrollResponse\x12)\n\x07outcome\x18\x01 \x01(\x0e\x32\x18.biomux.v1.EnrollOutcome\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x13\n\x0breason_code\x18\x03 \x01(\t\x12\x0e\n\x06reason\x18\x04 \x01(\t\x12*\n\x08\x63\x61ptures\x18\x05 \x03(\x0b\x32\x18.biomux.v1.CaptureReport\x12\x0f\n\x07\x63\x61ll_id\x18\x06 \x01(\t\x12\x0f\n\x07\x63reated\x18\x07 \x01(\x08\x12*\n\x08left_out\x18\x08 \x03(\x0b\x32\x18.biomux.v1.CaptureReport\x12(\n\ncandidates\x18\t \x03(\x0b\x32\x14.biomux.v1.Candidate\x12\x11\n\tin_review\x18\n \x01(\x08\"U\n\x15StreamingEnrollConfig\x12\'\n\x06\x65nroll\x18\x01 \x01(\x0b\x32\x17.biomux.v1.EnrollConfig\x12\x13\n\x0b\x65very_frame\x18\x02 \x01(\x08\"~\n\x16StreamingEnrollRequest\x12\x32\n\x06\x63onfig\x18\x01 \x01(\x0b\x32 .biomux.v1.StreamingEnrollConfigH\x00\x12%\n\x07\x63\x61pture\x18\x02 \x01(\x0b\x32\x12.biomux.v1.CaptureH\x00\x42\t\n\x07request\"y\n\x17StreamingEnrollResponse\x12%\n\x07interim\x18\x01 \x01(\x0b\x32\x12.biomux.v1.InterimH\x00\x12+\n\x06result\x18\x02 \x01(\x0b\x32\x19.biomux.v1.EnrollResponseH\x00\x42\n\n\x08response\"!\n\x11GetSubjectRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\xc9\x01\n\x13ListSubjectsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x13\n\x0bid_contains\x18\x04 \x01(\t\x12\x38\n\x05where\x18\x05 \x03(\x0b\x32).biomux.v1.ListSubjectsRequest.WhereEntry\x1a,\n\nWhereEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"U\n\x14ListSubjectsResponse\x12$\n\x08subjects\x18\x01 \x03(\x0b\x32\x12.biomux.v1.Subject\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"l\n\x14UpdateSubjectRequest\x12#\n\x07subject\x18\x01 \x01(\x0b\x32\x12.biomux.v1.Subject\x12/\n\x0bupdate_mask\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\"8\n\x14\x44\x65leteSubjectRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\nrequest_id\x18\x02 \x01(\t\"4\n\x14\x45xportRecordsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x66ormat\x18\x02 \x01(\t\"<\n\x15\x45xportRecordsResponse\x12#\n\x07records\x18\x01 \x03(\x0b\x32\x12.biomux.v1.Capture\"$\n\x14UnlockSubjectRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x88\x01\n\x15\x46indDuplicatesRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12 \n\x13\x66\x61lse_positive_rate\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\tB\x16\n\x14_false_positive_rate\"\x85\x01\n\x16\x46indDuplicatesResponse\x12(\n\nduplicates\x18\x01 \x03(\x0b\x32\x14.biomux.v1.Duplicate\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12\x15\n\rsubject_count\x18\x03 \x01(\r\x12\x11\n\tunchecked\x18\x04 \x03(\t\"E\n\tDuplicate\x12\x0f\n\x07subject\x18\x01 \x01(\t\x12\'\n\tcandidate\x18\x02 \x01(\x0b\x32\x14.biomux.v1.Candidate\"Z\n\x14MergeSubjectsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\tduplicate\x18\x02 \x01(\t\x12\r\n\x05\x66orce\x18\x03 \x01(\x08\x12\x12\n\nrequest_id\x18\x04 \x01(\t\"N\n\x15\x44\x65leteTemplateRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0btemplate_id\x18\x02 \x01(\t\x12\x12\n\nrequest_id\x18\x03 \x01(\t\"^\n\x12ListReviewsRequest\x12\x0e\n\x06parent\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x11\n\tdifferent\x18\x04 \x01(\x08\"R\n\x13ListReviewsResponse\x12\"\n\x07reviews\x18\x01 \x03(\x0b\x32\x11.biomux.v1.Review\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"s\n\x06Review\x12\x0f\n\x07subject\x18\x01 \x01(\t\x12\'\n\tcandidate\x18\x02 \x01(\x0b\x32\x14.biomux.v1.Candidate\x12/\n\x0b\x63reate_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"3\n\x14MarkDifferentRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05other\x18\x02 \x01(\t*Y\n\x0b\x45xpectation\x12\x1b\n\x17\x45XPECTATION_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x45XPECTATION_NEW\x10\x01\x12\x18\n\x14\x45XPECTATION_EXISTING\x10\x02*\x8b\x01\n\rEnrollOutcome\x12\x1e\n\x1a\x45NROLL_OUTCOME_UNSPECIFIED\x10\x00\x12\x1b\n\x17\x45NROLL_OUTCOME_ENROLLED\x10\x01\x12\x1b\n\x17\x45NROLL_OUTCOME_UNUSABLE\x10\x02\x12 \n\x1c\x45NROLL_OUTCOME_ALREADY_KNOWN\x10\x03\x32\xfd\x0c\n\x0eSubjectService\x12\x89\x01\n\x06\x45nroll\x12\x18.biomux.v1.EnrollRequest\x1a\x19.biomux.v1.EnrollResponse\"J\xb2\xa2\x19\x46\x12\x41/v1/{config.gallery=galleries/*}/subjects/{config.subject}:enroll*\x01*\x12v\n\x0fStreamingEnroll\x12!.biomux.v1.StreamingEnrollRequest\x1a\".biomux.v1.StreamingEnrollResponse\"\x18\xb2\xa2\x19\x14\n\x12/v1/streams:enroll(\x01\x30\x01\x12g\n\nGetSubject\x12\x1c.biomux.v1.GetSubjectRequest\x1a\x12.biomux.v1.Subject\"\'\xb2\xa2\x19#\n!/v1/{name=galleries/*/subjects/*}\x12x\n\x0cListSubjects\x12\x1e.biomux.v1.ListSubjectsRequest\x1a\x1f.biomux.v1.ListSubjectsResponse\"\'\xb2\xa2\x19#\n!/v1/{parent=galleries/*}/subjects\x12~\n\rUpdateSubject\x12\x1f.biomux.v1.UpdateSubjectRequest\x1a\x12.biomux.v1.Subject\"8\xb2\xa2\x19\x34\x1a)/v1/{subject.name=galleries/*/subjects/*}*\x07subject\x12q\n\rDeleteSubject\x12\x1f.biomux.v1.DeleteSubjectRequest\x1a\x16.google.protobuf.Empty\"\'\xb2\xa2\x19#\"!/v1/{name=galleries/*/subjects/*}\x12\x8c\x01\n\rExportRecords\x12\x1f.biomux.v1.ExportRecordsRequest\x1a .biomux.v1.ExportRecordsResponse\"8\xb2\xa2\x19\x34\x12//v1/{name=galleries/*/subjects/*}:exportRecords*\x01*\x12{\n\rUnlockSubject\x12\x1f.biomux.v1.UnlockSubjectRequest\x1a\x16.google.protobuf.Empty\"1\xb2\xa2\x19-\x12(/v1/{name=galleries/*/subjects/*}:unlock*\x01*\x12\x87\x01\n\x0e\x46indDuplicates\x12 .biomux.v1.FindDuplicatesRequest\x1a!.biomux.v1.FindDuplicatesResponse\"0\xb2\xa2\x19,\x12\'/v1/{parent=galleries/*}:findDuplicates*\x01*\x12v\n\rMergeSubjects\x12\x1f.biomux.v1.MergeSubjectsRequest\x1a\x12.biomux.v1.Subject\"0\xb2\xa2\x19,\x12\'/v1/{name=galleries/*/subjects/*}:merge*\x01*\x12\x87\x01\n\x0e\x44\x65leteTemplate\x12 .biomux.v1.DeleteTemplateRequest\x1a\x12.biomux.v1.Subject\"?\xb2\xa2\x19;\"9/v1/{name=galleries/*/subjects/*}/templates/{template_id}\x12t\n\x0bListReviews\x12\x1d.biomux.v1.ListReviewsRequest\x1a\x1e.biomux.v1.ListReviewsResponse\"&\xb2\xa2\x19\"\n /v1/{parent=galleries/*}/reviews\x12\x82\x01\n\rMarkDifferent\x12\x1f.biomux.v1.MarkDifferentRequest\x1a\x16.google.protobuf.Empty\"8\xb2\xa2\x19\x34\x12//v1/{name=galleries/*/subjects/*}:markDifferent*\x01*b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'biomux_client.v1.subjects_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_EXPECTATION']._serialized_start=2851
-  _globals['_EXPECTATION']._serialized_end=2940
-  _globals['_ENROLLOUTCOME']._serialized_start=2943
-  _globals['_ENROLLOUTCOME']._serialized_end=3082
-  _globals['_SUBJECT']._serialized_start=155
-  _globals['_SUBJECT']._serialized_end=398
-  _globals['_TEMPLATEINFO']._serialized_start=401
-  _globals['_TEMPLATEINFO']._serialized_end=584
-  _globals['_ENROLLCONFIG']._serialized_start=587
-  _globals['_ENROLLCONFIG']._serialized_end=815
-  _globals['_ENROLLREQUEST']._serialized_start=817
-  _globals['_ENROLLREQUEST']._serialized_end=911
-  _globals['_ENROLLRESPONSE']._serialized_start=914
-  _globals['_ENROLLRESPONSE']._serialized_end=1210
-  _globals['_STREAMINGENROLLCONFIG']._serialized_start=1212
-  _globals['_STREAMINGENROLLCONFIG']._serialized_end=1297
-  _globals['_STREAMINGENROLLREQUEST']._serialized_start=1299
-  _globals['_STREAMINGENROLLREQUEST']._serialized_end=1425
-  _globals['_STREAMINGENROLLRESPONSE']._serialized_start=1427
-  _globals['_STREAMINGENROLLRESPONSE']._serialized_end=1548
-  _globals['_GETSUBJECTREQUEST']._serialized_start=1550
-  _globals['_GETSUBJECTREQUEST']._serialized_end=1583
-  _globals['_LISTSUBJECTSREQUEST']._serialized_start=1585
-  _globals['_LISTSUBJECTSREQUEST']._serialized_end=1682
-  _globals['_LISTSUBJECTSRESPONSE']._serialized_start=1684
-  _globals['_LISTSUBJECTSRESPONSE']._serialized_end=1769
-  _globals['_DELETESUBJECTREQUEST']._serialized_start=1771
-  _globals['_DELETESUBJECTREQUEST']._serialized_end=1827
-  _globals['_EXPORTRECORDSREQUEST']._serialized_start=1829
-  _globals['_EXPORTRECORDSREQUEST']._serialized_end=1881
-  _globals['_EXPORTRECORDSRESPONSE']._serialized_start=1883
-  _globals['_EXPORTRECORDSRESPONSE']._serialized_end=1943
-  _globals['_UNLOCKSUBJECTREQUEST']._serialized_start=1945
-  _globals['_UNLOCKSUBJECTREQUEST']._serialized_end=1981
-  _globals['_FINDDUPLICATESREQUEST']._serialized_start=1984
-  _globals['_FINDDUPLICATESREQUEST']._serialized_end=2120
-  _globals['_FINDDUPLICATESRESPONSE']._serialized_start=2123
-  _globals['_FINDDUPLICATESRESPONSE']._serialized_end=2256
-  _globals['_DUPLICATE']._serialized_start=2258
-  _globals['_DUPLICATE']._serialized_end=2327
-  _globals['_MERGESUBJECTSREQUEST']._serialized_start=2329
-  _globals['_MERGESUBJECTSREQUEST']._serialized_end=2419
-  _globals['_DELETETEMPLATEREQUEST']._serialized_start=2421
-  _globals['_DELETETEMPLATEREQUEST']._serialized_end=2499
-  _globals['_LISTREVIEWSREQUEST']._serialized_start=2501
-  _globals['_LISTREVIEWSREQUEST']._serialized_end=2595
-  _globals['_LISTREVIEWSRESPONSE']._serialized_start=2597
-  _globals['_LISTREVIEWSRESPONSE']._serialized_end=2679
-  _globals['_REVIEW']._serialized_start=2681
-  _globals['_REVIEW']._serialized_end=2796
-  _globals['_MARKDIFFERENTREQUEST']._serialized_start=2798
-  _globals['_MARKDIFFERENTREQUEST']._serialized_end=2849
-  _globals['_SUBJECTSERVICE']._serialized_start=3085
-  _globals['_SUBJECTSERVICE']._serialized_end=4016
+  _globals['_SUBJECT_ATTRIBUTESENTRY']._loaded_options = None
+  _globals['_SUBJECT_ATTRIBUTESENTRY']._serialized_options = b'8\001'
+  _globals['_ENROLLCONFIG_ATTRIBUTESENTRY']._loaded_options = None
+  _globals['_ENROLLCONFIG_ATTRIBUTESENTRY']._serialized_options = b'8\001'
+  _globals['_LISTSUBJECTSREQUEST_WHEREENTRY']._loaded_options = None
+  _globals['_LISTSUBJECTSREQUEST_WHEREENTRY']._serialized_options = b'8\001'
+  _globals['_SUBJECTSERVICE'].methods_by_name['Enroll']._loaded_options = None
+  _globals['_SUBJECTSERVICE'].methods_by_name['Enroll']._serialized_options = b'\262\242\031F\022A/v1/{config.gallery=galleries/*}/subjects/{config.subject}:enroll*\001*'
+  _globals['_SUBJECTSERVICE'].methods_by_name['StreamingEnroll']._loaded_options = None
+  _globals['_SUBJECTSERVICE'].methods_by_name['StreamingEnroll']._serialized_options = b'\262\242\031\024\n\022/v1/streams:enroll'
+  _globals['_SUBJECTSERVICE'].methods_by_name['GetSubject']._loaded_options = None
+  _globals['_SUBJECTSERVICE'].methods_by_name['GetSubject']._serialized_options = b'\262\242\031#\n!/v1/{name=galleries/*/subjects/*}'
+  _globals['_SUBJECTSERVICE'].methods_by_name['ListSubjects']._loaded_options = None
+  _globals['_SUBJECTSERVICE'].methods_by_name['ListSubjects']._serialized_options = b'\262\242\031#\n!/v1/{parent=galleries/*}/subjects'
+  _globals['_SUBJECTSERVICE'].methods_by_name['UpdateSubject']._loaded_options = None
+  _globals['_SUBJECTSERVICE'].methods_by_name['UpdateSubject']._serialized_options = b'\262\242\0314\032)/v1/{subject.name=galleries/*/subjects/*}*\007subject'
+  _globals['_SUBJECTSERVICE'].methods_by_name['DeleteSubject']._loaded_options = None
+  _globals['_SUBJECTSERVICE'].methods_by_name['DeleteSubject']._serialized_options = b'\262\242\031#\"!/v1/{name=galleries/*/subjects/*}'
+  _globals['_SUBJECTSERVICE'].methods_by_name['ExportRecords']._loaded_options = None
+  _globals['_SUBJECTSERVICE'].methods_by_name['ExportRecords']._serialized_options = b'\262\242\0314\022//v1/{name=galleries/*/subjects/*}:exportRecords*\001*'
+  _globals['_SUBJECTSERVICE'].methods_by_name['UnlockSubject']._loaded_options = None
+  _globals['_SUBJECTSERVICE'].methods_by_name['UnlockSubject']._serialized_options = b'\262\242\031-\022(/v1/{name=galleries/*/subjects/*}:unlock*\001*'
+  _globals['_SUBJECTSERVICE'].methods_by_name['FindDuplicates']._loaded_options = None
+  _globals['_SUBJECTSERVICE'].methods_by_name['FindDuplicates']._serialized_options = b'\262\242\031,\022\'/v1/{parent=galleries/*}:findDuplicates*\001*'
+  _globals['_SUBJECTSERVICE'].methods_by_name['MergeSubjects']._loaded_options = None
+  _globals['_SUBJECTSERVICE'].methods_by_name['MergeSubjects']._serialized_options = b'\262\242\031,\022\'/v1/{name=galleries/*/subjects/*}:merge*\001*'
+  _globals['_SUBJECTSERVICE'].methods_by_name['DeleteTemplate']._loaded_options = None
+  _globals['_SUBJECTSERVICE'].methods_by_name['DeleteTemplate']._serialized_options = b'\262\242\031;\"9/v1/{name=galleries/*/subjects/*}/templates/{template_id}'
+  _globals['_SUBJECTSERVICE'].methods_by_name['ListReviews']._loaded_options = None
+  _globals['_SUBJECTSERVICE'].methods_by_name['ListReviews']._serialized_options = b'\262\242\031\"\n /v1/{parent=galleries/*}/reviews'
+  _globals['_SUBJECTSERVICE'].methods_by_name['MarkDifferent']._loaded_options = None
+  _globals['_SUBJECTSERVICE'].methods_by_name['MarkDifferent']._serialized_options = b'\262\242\0314\022//v1/{name=galleries/*/subjects/*}:markDifferent*\001*'
+  _globals['_EXPECTATION']._serialized_start=3390
+  _globals['_EXPECTATION']._serialized_end=3479
+  _globals['_ENROLLOUTCOME']._serialized_start=3482
+  _globals['_ENROLLOUTCOME']._serialized_end=3621
+  _globals['_SUBJECT']._serialized_start=211
+  _globals['_SUBJECT']._serialized_end=561
+  _globals['_SUBJECT_ATTRIBUTESENTRY']._serialized_start=512
+  _globals['_SUBJECT_ATTRIBUTESENTRY']._serialized_end=561
+  _globals['_TEMPLATEINFO']._serialized_start=564
+  _globals['_TEMPLATEINFO']._serialized_end=747
+  _globals['_ENROLLCONFIG']._serialized_start=750
+  _globals['_ENROLLCONFIG']._serialized_end=1139
+  _globals['_ENROLLCONFIG_ATTRIBUTESENTRY']._serialized_start=512
+  _globals['_ENROLLCONFIG_ATTRIBUTESENTRY']._serialized_end=561
+  _globals['_ENROLLREQUEST']._serialized_start=1141
+  _globals['_ENROLLREQUEST']._serialized_end=1235
+  _globals['_ENROLLRESPONSE']._serialized_start=1238
+  _globals['_ENROLLRESPONSE']._serialized_end=1534
+  _globals['_STREAMINGENROLLCONFIG']._serialized_start=1536
+  _globals['_STREAMINGENROLLCONFIG']._serialized_end=1621
+  _globals['_STREAMINGENROLLREQUEST']._serialized_start=1623
+  _globals['_STREAMINGENROLLREQUEST']._serialized_end=1749
+  _globals['_STREAMINGENROLLRESPONSE']._serialized_start=1751
+  _globals['_STREAMINGENROLLRESPONSE']._serialized_end=1872
+  _globals['_GETSUBJECTREQUEST']._serialized_start=1874
+  _globals['_GETSUBJECTREQUEST']._serialized_end=1907
+  _globals['_LISTSUBJECTSREQUEST']._serialized_start=1910
+  _globals['_LISTSUBJECTSREQUEST']._serialized_end=2111
+  _globals['_LISTSUBJECTSREQUEST_WHEREENTRY']._serialized_start=2067
+  _globals['_LISTSUBJECTSREQUEST_WHEREENTRY']._serialized_end=2111
+  _globals['_LISTSUBJECTSRESPONSE']._serialized_start=2113
+  _globals['_LISTSUBJECTSRESPONSE']._serialized_end=2198
+  _globals['_UPDATESUBJECTREQUEST']._serialized_start=2200
+  _globals['_UPDATESUBJECTREQUEST']._serialized_end=2308
+  _globals['_DELETESUBJECTREQUEST']._serialized_start=2310
+  _globals['_DELETESUBJECTREQUEST']._serialized_end=2366
+  _globals['_EXPORTRECORDSREQUEST']._serialized_start=2368
+  _globals['_EXPORTRECORDSREQUEST']._serialized_end=2420
+  _globals['_EXPORTRECORDSRESPONSE']._serialized_start=2422
+  _globals['_EXPORTRECORDSRESPONSE']._serialized_end=2482
+  _globals['_UNLOCKSUBJECTREQUEST']._serialized_start=2484
+  _globals['_UNLOCKSUBJECTREQUEST']._serialized_end=2520
+  _globals['_FINDDUPLICATESREQUEST']._serialized_start=2523
+  _globals['_FINDDUPLICATESREQUEST']._serialized_end=2659
+  _globals['_FINDDUPLICATESRESPONSE']._serialized_start=2662
+  _globals['_FINDDUPLICATESRESPONSE']._serialized_end=2795
+  _globals['_DUPLICATE']._serialized_start=2797
+  _globals['_DUPLICATE']._serialized_end=2866
+  _globals['_MERGESUBJECTSREQUEST']._serialized_start=2868
+  _globals['_MERGESUBJECTSREQUEST']._serialized_end=2958
+  _globals['_DELETETEMPLATEREQUEST']._serialized_start=2960
+  _globals['_DELETETEMPLATEREQUEST']._serialized_end=3038
+  _globals['_LISTREVIEWSREQUEST']._serialized_start=3040
+  _globals['_LISTREVIEWSREQUEST']._serialized_end=3134
+  _globals['_LISTREVIEWSRESPONSE']._serialized_start=3136
+  _globals['_LISTREVIEWSRESPONSE']._serialized_end=3218
+  _globals['_REVIEW']._serialized_start=3220
+  _globals['_REVIEW']._serialized_end=3335
+  _globals['_MARKDIFFERENTREQUEST']._serialized_start=3337
+  _globals['_MARKDIFFERENTREQUEST']._serialized_end=3388
+  _globals['_SUBJECTSERVICE']._serialized_start=3624
+  _globals['_SUBJECTSERVICE']._serialized_end=5285
 # @@protoc_insertion_point(module_scope)

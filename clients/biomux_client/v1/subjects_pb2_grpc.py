@@ -56,6 +56,11 @@ class SubjectServiceStub:
                 request_serializer=biomux_dot_v1_dot_subjects__pb2.ListSubjectsRequest.SerializeToString,
                 response_deserializer=biomux_dot_v1_dot_subjects__pb2.ListSubjectsResponse.FromString,
                 _registered_method=True)
+        self.UpdateSubject = channel.unary_unary(
+                '/biomux.v1.SubjectService/UpdateSubject',
+                request_serializer=biomux_dot_v1_dot_subjects__pb2.UpdateSubjectRequest.SerializeToString,
+                response_deserializer=biomux_dot_v1_dot_subjects__pb2.Subject.FromString,
+                _registered_method=True)
         self.DeleteSubject = channel.unary_unary(
                 '/biomux.v1.SubjectService/DeleteSubject',
                 request_serializer=biomux_dot_v1_dot_subjects__pb2.DeleteSubjectRequest.SerializeToString,
@@ -125,6 +130,13 @@ class SubjectServiceServicer:
 
     def ListSubjects(self, request, context):
         """Lists subjects by id.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UpdateSubject(self, request, context):
+        """Changes a subject's attributes or expiry.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -208,6 +220,11 @@ def add_SubjectServiceServicer_to_server(servicer, server):
                     servicer.ListSubjects,
                     request_deserializer=biomux_dot_v1_dot_subjects__pb2.ListSubjectsRequest.FromString,
                     response_serializer=biomux_dot_v1_dot_subjects__pb2.ListSubjectsResponse.SerializeToString,
+            ),
+            'UpdateSubject': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateSubject,
+                    request_deserializer=biomux_dot_v1_dot_subjects__pb2.UpdateSubjectRequest.FromString,
+                    response_serializer=biomux_dot_v1_dot_subjects__pb2.Subject.SerializeToString,
             ),
             'DeleteSubject': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteSubject,
@@ -359,6 +376,33 @@ class SubjectService:
             '/biomux.v1.SubjectService/ListSubjects',
             biomux_dot_v1_dot_subjects__pb2.ListSubjectsRequest.SerializeToString,
             biomux_dot_v1_dot_subjects__pb2.ListSubjectsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UpdateSubject(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/biomux.v1.SubjectService/UpdateSubject',
+            biomux_dot_v1_dot_subjects__pb2.UpdateSubjectRequest.SerializeToString,
+            biomux_dot_v1_dot_subjects__pb2.Subject.FromString,
             options,
             channel_credentials,
             insecure,

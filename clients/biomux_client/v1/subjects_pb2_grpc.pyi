@@ -42,6 +42,8 @@ class SubjectServiceStub:
     """Reads a subject."""
     ListSubjects: _grpc.UnaryUnaryMultiCallable[_subjects_pb2.ListSubjectsRequest, _subjects_pb2.ListSubjectsResponse]
     """Lists subjects by id."""
+    UpdateSubject: _grpc.UnaryUnaryMultiCallable[_subjects_pb2.UpdateSubjectRequest, _subjects_pb2.Subject]
+    """Changes a subject's attributes or expiry."""
     DeleteSubject: _grpc.UnaryUnaryMultiCallable[_subjects_pb2.DeleteSubjectRequest, _empty_pb2.Empty]
     """Erases a subject."""
     ExportRecords: _grpc.UnaryUnaryMultiCallable[_subjects_pb2.ExportRecordsRequest, _subjects_pb2.ExportRecordsResponse]
@@ -72,6 +74,8 @@ class SubjectServiceAsyncStub(SubjectServiceStub):
     """Reads a subject."""
     ListSubjects: _aio.UnaryUnaryMultiCallable[_subjects_pb2.ListSubjectsRequest, _subjects_pb2.ListSubjectsResponse]  # type: ignore[assignment]
     """Lists subjects by id."""
+    UpdateSubject: _aio.UnaryUnaryMultiCallable[_subjects_pb2.UpdateSubjectRequest, _subjects_pb2.Subject]  # type: ignore[assignment]
+    """Changes a subject's attributes or expiry."""
     DeleteSubject: _aio.UnaryUnaryMultiCallable[_subjects_pb2.DeleteSubjectRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Erases a subject."""
     ExportRecords: _aio.UnaryUnaryMultiCallable[_subjects_pb2.ExportRecordsRequest, _subjects_pb2.ExportRecordsResponse]  # type: ignore[assignment]
@@ -123,6 +127,14 @@ class SubjectServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_subjects_pb2.ListSubjectsResponse, _abc.Awaitable[_subjects_pb2.ListSubjectsResponse]]:
         """Lists subjects by id."""
+
+    @_abc_1.abstractmethod
+    def UpdateSubject(
+        self,
+        request: _subjects_pb2.UpdateSubjectRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_subjects_pb2.Subject, _abc.Awaitable[_subjects_pb2.Subject]]:
+        """Changes a subject's attributes or expiry."""
 
     @_abc_1.abstractmethod
     def DeleteSubject(

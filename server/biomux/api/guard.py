@@ -4,6 +4,8 @@ It knows nothing of the transport. Each transport calls `admit`, then `unary` or
 """
 
 import asyncio
+import time
+import uuid
 from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
@@ -24,6 +26,7 @@ from biomux.security.quotas import Quota
 from biomux.settings import Settings
 from biomux.storage.sql.audit_events import Event
 from biomux.telemetry.calls import current_call
+from biomux_client.v1.decisions_pb2 import Decision
 
 CALLER: ContextVar[Principal] = ContextVar("caller")
 
@@ -149,6 +152,9 @@ class Guard:
             if call.rule.search and name != "MATCH" and (name == "SPOOF" or result.HasField("score")):
                 call.quota.note_failed_search()
             call.decided, result.call_id = True, current_call().id
+            if isinstance(result, Decision):
+                result.id, result.source = uuid.uuid4().hex, call.target.source or call.principal.name
+                result.time.FromMicroseconds(time.time_ns() // 1000)
         redact(call.principal, reply)
         return reply
 

@@ -88,7 +88,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Enum):
         return _enum_name(value)
     if isinstance(value, Mapping):
-        return {name: float(number) for name, number in value.items()}
+        return {name: item if isinstance(item, str) else float(item) for name, item in value.items()}
     return value.item()  # one of NumPy's scalars, from a plugin
 
 

@@ -179,7 +179,9 @@ class Recognition:
         decision = self._liveness.with_results(decision, track, cost)  # it reads the best candidate
         shown = decision.candidates[: self._decider.query.max_candidates]
         left_out = self._detector.take_left_out() if track.decided else []
-        return replace(decision, candidates=shown, captures=captures, box=track.box, left_out=left_out)
+        return replace(
+            decision, candidates=shown, captures=captures, box=track.box, left_out=left_out, track=track.id
+        )
 
     def _answer(self, track: Track, attempt: Attempt, look: Look) -> tuple[Decision, float]:
         """The decision, and what the look took off its score."""

@@ -73,6 +73,7 @@ class Candidate:
     score: float
     traits: Sequence[TraitEvidence]
     missing_traits: Sequence[str] = ()
+    gallery: str = ""
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,9 @@ class Decision:
     trait_liveness: Sequence[TraitLiveness] = ()
     ambiguous: bool = False
     left_out: Sequence[CaptureReport] = ()
+    track: str = ""
+    gallery: str = ""
+    attributes: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from google.protobuf.message import Message
 
 from biomux.errors import Forbidden
 from biomux.evidence.thresholds import FALSE_MATCH_RATE, FALSE_POSITIVE_RATE
-from biomux.names import gallery_id, parse_gallery, parse_subject, subject_id
+from biomux.names import gallery_id, parse_gallery, parse_subject, source_name, subject_id
 from biomux.security.api_keys import Principal
 from biomux.security.roles import Role
 from biomux_client.v1.decisions_pb2 import Decision, Outcome
@@ -23,6 +23,8 @@ class Target(NamedTuple):
     token: bytes | None = None
     """A feedback token, which names the gallery."""
     endless: bool = False
+    more_galleries: tuple[str, ...] = ()
+    source: str = ""
 
 
 class Rule(NamedTuple):
@@ -35,7 +37,12 @@ class Rule(NamedTuple):
 
 
 def _search(config: Any) -> Target:
-    return Target(parse_gallery(config.gallery), loosened=config.false_positive_rate > FALSE_POSITIVE_RATE)
+    return Target(
+        parse_gallery(config.gallery),
+        loosened=config.false_positive_rate > FALSE_POSITIVE_RATE,
+        more_galleries=tuple(parse_gallery(name, default="") for name in config.more_galleries),
+        source=source_name(config.source),
+    )
 
 
 def _enrollment(config: Any) -> Target:
@@ -43,7 +50,9 @@ def _enrollment(config: Any) -> Target:
 
 
 def _claim(config: Any) -> Target:
-    return _enrollment(config)._replace(loosened=config.false_match_rate > FALSE_MATCH_RATE)
+    return _enrollment(config)._replace(
+        loosened=config.false_match_rate > FALSE_MATCH_RATE, source=source_name(config.source)
+    )
 
 
 def _subject(request: Any, *others: str) -> Target:
@@ -55,6 +64,10 @@ def _gallery(name: str) -> Target:
     return Target(parse_gallery(name))
 
 
+def _any_gallery(name: str) -> Target:
+    return _gallery(name) if name else Target()
+
+
 RULES = {
     "Identify": Rule(Role.SENSOR, lambda r: _search(r.config), search=True),
     "Verify": Rule(Role.SENSOR, lambda r: _claim(r.config)),
@@ -62,13 +75,16 @@ RULES = {
         Role.SENSOR, lambda c: _search(c.identify)._replace(endless=c.stream.continuous), search=True
     ),
     "StreamingVerify": Rule(Role.SENSOR, lambda c: _claim(c.verify)._replace(endless=c.stream.continuous)),
-    "Compare": Rule(Role.INTEGRATOR, lambda _: Target()),
+    "Assess": Rule(Role.SENSOR, lambda _: Target()),
+    "ListTraits": Rule(Role.SENSOR, lambda _: Target()),
+    "Compare": Rule(Role.INTEGRATOR, lambda r: Target(source=source_name(r.source))),
     "Feedback": Rule(Role.INTEGRATOR, lambda r: Target(token=r.feedback_token)),
     "Enroll": Rule(Role.INTEGRATOR, lambda r: _enrollment(r.config)),
     "StreamingEnroll": Rule(Role.INTEGRATOR, lambda c: _enrollment(c.enroll)),
     "GetSubject": Rule(Role.INTEGRATOR, _subject),
     "ListSubjects": Rule(Role.INTEGRATOR, lambda r: _gallery(r.parent)),
     "FindDuplicates": Rule(Role.INTEGRATOR, lambda r: _gallery(r.parent)),
+    "UpdateSubject": Rule(Role.INTEGRATOR, lambda r: _subject(r.subject)),
     "DeleteSubject": Rule(Role.INTEGRATOR, _subject, durable_audit=True),
     "UnlockSubject": Rule(Role.INTEGRATOR, _subject, durable_audit=True),
     "MergeSubjects": Rule(Role.INTEGRATOR, lambda r: _subject(r, r.duplicate), durable_audit=True),
@@ -76,11 +92,19 @@ RULES = {
     "ListReviews": Rule(Role.INTEGRATOR, lambda r: _gallery(r.parent)),
     "MarkDifferent": Rule(Role.INTEGRATOR, lambda r: _subject(r, r.other), durable_audit=True),
     "GetGallery": Rule(Role.INTEGRATOR, lambda r: _gallery(r.name)),
-    "ListGalleries": Rule(Role.INTEGRATOR, lambda _: Target()),  # the servicer lists the key's own
+    "GetHealth": Rule(Role.INTEGRATOR, lambda r: _gallery(r.gallery)),
     "ExportRecords": Rule(Role.ADMIN, _subject, durable_audit=True),
     "CreateGallery": Rule(Role.ADMIN, lambda r: Target(gallery_id(r.gallery_id)), durable_audit=True),
     "UpdateGallery": Rule(Role.ADMIN, lambda r: _gallery(r.gallery.name), durable_audit=True),
     "DeleteGallery": Rule(Role.ADMIN, lambda r: _gallery(r.name), durable_audit=True),
+    # The services keep these within the key's own galleries.
+    "ListGalleries": Rule(Role.INTEGRATOR, lambda _: Target()),
+    "ListEvents": Rule(Role.INTEGRATOR, lambda r: _any_gallery(r.filter.gallery)),
+    "WatchEvents": Rule(Role.INTEGRATOR, lambda r: _any_gallery(r.filter.gallery)),
+    "ListAuditEntries": Rule(Role.ADMIN, lambda r: _any_gallery(r.gallery)),
+    "CreateApiKey": Rule(Role.ADMIN, lambda _: Target()),
+    "ListApiKeys": Rule(Role.ADMIN, lambda _: Target()),
+    "RevokeApiKey": Rule(Role.ADMIN, lambda _: Target()),
 }
 
 # By message. Whatever is inside a `CaptureReport`, `TraitLiveness` or `Box` depends on the probe alone.
@@ -101,10 +125,16 @@ _SEEN_BY_SENSORS = {
         "call_id",
         "ambiguous",
         "left_out",
+        "id",
+        "time",
+        "source",
+        "track",
+        "gallery",
+        "attributes",  # the engine gives a sensor only those that the gallery allows
     },
     "Interim": {"captures"},
 }
-_SEEN_WHOLE = ("CaptureReport", "TraitLiveness", "Box")
+_SEEN_WHOLE = ("CaptureReport", "TraitLiveness", "Box", "Timestamp", "AssessResponse", "ListTraitsResponse")
 
 
 def rule_for(principal: Principal, rpc: str) -> Rule:
@@ -114,8 +144,9 @@ def rule_for(principal: Principal, rpc: str) -> Rule:
 
 
 def check_target(principal: Principal, target: Target) -> None:
-    if principal.galleries and target.gallery and target.gallery not in principal.galleries:
-        raise Forbidden("GALLERY_NOT_ALLOWED", f"This key is not for the gallery {target.gallery!r}.")
+    for gallery in (target.gallery, *target.more_galleries):
+        if principal.galleries and gallery and gallery not in principal.galleries:
+            raise Forbidden("GALLERY_NOT_ALLOWED", f"This key is not for the gallery {gallery!r}.")
     if target.loosened and principal.role is Role.SENSOR:
         raise Forbidden("RATE_NOT_ALLOWED", "A sensor's key may not ask for a looser rate than the default.")
 
@@ -130,6 +161,6 @@ def redact(principal: Principal, reply: Message) -> None:
     for field, value in reply.ListFields():
         if field.name not in seen:
             reply.ClearField(field.name)
-        elif field.message_type:
+        elif field.message_type and not field.message_type.GetOptions().map_entry:
             for part in value if field.is_repeated else [value]:
                 redact(principal, part)

@@ -1,5 +1,6 @@
 """The evidence gathered on one person."""
 
+import secrets
 from collections import deque
 from dataclasses import dataclass, field
 
@@ -75,6 +76,7 @@ class Track:
     """When a template last showed that it is still this person."""
     has_new_evidence: bool = False
     decided: bool = False
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
 
     def pools_at(self, slot: Slot) -> list[TemplatePool]:
         return [pool for pool in self.pools if pool.slot == slot]
