@@ -1,5 +1,7 @@
 """Real servers on loopback, for tests and benchmarks. `.ci/install-tools` installs them."""
 
+import getpass
+import json
 import os
 import shutil
 import signal
@@ -55,7 +57,13 @@ class Service:
 
 
 def tool(name: str) -> str | None:
-    places = [DEBIAN / "bin", DEBIAN / "sbin", TOOLS / "conda" / "bin", os.environ["PATH"]]
+    places = [
+        DEBIAN / "bin",
+        DEBIAN / "sbin",
+        TOOLS / "conda" / "bin",
+        TOOLS / "conda" / "sbin",
+        os.environ["PATH"],
+    ]
     return shutil.which(name, path=os.pathsep.join(map(str, places)))
 
 
@@ -150,6 +158,33 @@ def wait_until(condition: Callable[[], object], what: str, pause: float = 0.05) 
         if time.monotonic() > deadline:
             raise RuntimeError(f"Gave up waiting for {what}.")
         time.sleep(pause)
+
+
+@contextmanager
+def mediamtx_server(folder: Path, port: int = 0, login: tuple[str, str] = ("any", "")) -> Iterator[Service]:
+    """RTSP alone, on any path."""
+    port, (user, password) = port or free_port(), login
+    settings: dict[str, object] = dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False)
+    rights = [{"action": "publish"}, {"action": "read"}]
+    settings |= {"rtspAddress": f"127.0.0.1:{port}", "rtspTransports": ["tcp"], "paths": {"all_others": {}}}
+    settings |= {"authInternalUsers": [{"user": user, "pass": password, "permissions": rights}]}
+    (file := folder / "mediamtx.yml").write_text(json.dumps(settings | {"readTimeout": "60s"}))
+    with running(
+        [tool("mediamtx"), file], port, folder / "mediamtx.log", partial(is_listening, port)
+    ) as service:
+        yield service
+
+
+@contextmanager
+def mosquitto_server(folder: Path, port: int, login: tuple[str, str]) -> Iterator[Service]:
+    """It keeps nothing from one start to the next."""
+    users, file = folder / "mosquitto.users", folder / "mosquitto.conf"
+    users.unlink(missing_ok=True)
+    subprocess.run([str(tool("mosquitto_passwd")), "-c", "-b", users, *login], check=True)
+    file.write_text(f"listener {port} 127.0.0.1\npassword_file {users}\nuser {getpass.getuser()}\n")
+    ready = partial(is_listening, port)
+    with running([tool("mosquitto"), "-c", file], port, folder / "mosquitto.log", ready) as service:
+        yield service
 
 
 @contextmanager

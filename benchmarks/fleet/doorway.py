@@ -76,7 +76,7 @@ class Doorway:
                     return
 
     def _check(self, decision: Decision) -> None:
-        right = set[str]()
+        right = {"UNUSABLE STALE"}  # an outage has held a match up
         for person, box in enumerate(self._boxes):
             if math.dist(_corners(box), _corners(decision.box)) < _SAME_BOX_PIXELS:
                 held = self._visitors.enrolled.get(person)

@@ -1,72 +1,87 @@
-"""Sensors and recordings as iterators of captures, for the streaming calls."""
+"""Sensors and recordings as iterators of captures, for the streaming calls. It needs the extra `media`.
 
-import io
+A live source stamps its captures with their time on `time.monotonic`, and raises `SourceError` when it is lost.
+"""
+
 import os
 import queue
 import threading
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from fractions import Fraction
-from typing import Any
-from urllib.parse import urlsplit
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, suppress
 
 import av
-import PIL.Image
 
 from biomux_client import captures
+from biomux_client.addresses import host_of
 from biomux_client.errors import SourceError
+from biomux_client.media.decoding import CHUNK_SECONDS, SAMPLE_RATE, Decoder
+from biomux_client.media.devices import camera_readings, microphone_readings
+from biomux_client.media.network import network_readings
+from biomux_client.media.pacing import Pacer
+from biomux_client.media.pictures import JPEG_QUALITY, Picture, Reading, jpeg
+from biomux_client.media.scene import FROZEN_SECONDS, Scene
 from biomux_client.v1.captures_pb2 import Capture
 
-JPEG_QUALITY = 92
-SAMPLE_RATE = 16_000
-CHUNK_SECONDS = 0.1
-_NETWORK_TIMEOUT_SECONDS = 10.0
-_MAX_PIXEL_ASPECT = 4  # no camera has more: the flag is wrong
+__all__ = [
+    "CHUNK_SECONDS",
+    "JPEG_QUALITY",
+    "SAMPLE_RATE",
+    "Pacer",
+    "SourceError",
+    "camera",
+    "microphone",
+    "network",
+    "recording",
+    "rtsp",
+    "together",
+]
+
+_OUR_CLOCK_SECONDS = 5.0
 
 
 def recording(
     path: str | os.PathLike[str], *, video: str | None = "face", audio: str | None = "voice"
 ) -> Iterator[Capture]:
     """A file's frames and audio, as fast as they decode. `video` and `audio` name their traits; None omits one."""
-    return _demuxed(f"file:{os.fspath(path)}", str(path), video, audio, {})
+    try:
+        with av.open(f"file:{os.fspath(path)}", "r", metadata_errors="ignore") as container:
+            decoder, anything = Decoder(container, str(path), video, audio), False
+            for frame in decoder.frames():
+                anything |= frame is not None
+                if isinstance(frame, av.VideoFrame):
+                    yield captures.file(
+                        video or "", jpeg(frame, decoder.pixel_aspect), offset_seconds=frame.time
+                    )
+                elif frame:
+                    yield from decoder.chunks(frame)
+            yield from decoder.chunks(None)
+    except av.FFmpegError as error:
+        raise SourceError(f"{path} can't be read: {error.strerror}.") from None
+    if not anything:
+        raise SourceError(f"{path} can't be read: nothing in it is whole.")
 
 
-def rtsp(url: str, *, video: str | None = "face", audio: str | None = "voice") -> Iterator[Capture]:
-    """A network camera's frames and audio."""
-    without_password = urlsplit(url).netloc.rpartition("@")[2]
-    return _demuxed(url, without_password, video, audio, {"rtsp_transport": "tcp"})
+def network(
+    url: str, *, video: str | None = "face", audio: str | None = "voice", pacer: Pacer | None = None
+) -> Iterator[Capture]:
+    """A network camera's frames and audio: RTSP, MJPEG over HTTP, or the address of a snapshot."""
+    return _live(network_readings(url, video, audio), host_of(url), pacer)
 
 
-def camera(device: int | str = 0, *, trait: str = "face") -> Iterator[Capture]:
+rtsp = network
+
+
+def camera(device: int | str = 0, *, trait: str = "face", pacer: Pacer | None = None) -> Iterator[Capture]:
     """A camera, by its number or its device path."""
-    import cv2
-
-    reader = cv2.VideoCapture(device)
-    try:
-        if not reader.isOpened():
-            raise SourceError(f"Camera {device} can't be opened.")
-        while (read := reader.read())[0]:
-            yield _jpeg(trait, PIL.Image.fromarray(read[1][..., ::-1]), time.monotonic())
-        raise SourceError(f"Camera {device} stopped.")
-    finally:
-        reader.release()
+    return _live(camera_readings(device, trait), "The camera", pacer)
 
 
-def microphone(device: int | str | None = None, *, trait: str = "voice") -> Iterator[Capture]:
+def microphone(
+    device: int | str | None = None, *, trait: str = "voice", pacer: Pacer | None = None
+) -> Iterator[Capture]:
     """A microphone; by default the system's."""
-    try:
-        import sounddevice
-    except OSError as error:
-        raise SourceError("A microphone needs the PortAudio library (Debian: libportaudio2).") from error
-    try:
-        with sounddevice.RawInputStream(device=device, channels=1, dtype="int16") as stream:
-            rate = int(stream.samplerate)
-            while True:
-                chunk = bytes(stream.read(int(rate * CHUNK_SECONDS))[0])
-                yield captures.audio(chunk, rate, trait=trait, offset_seconds=time.monotonic())
-    except (sounddevice.PortAudioError, ValueError) as error:
-        raise SourceError(f"The microphone can't be read: {error}") from error
+    return _live(microphone_readings(device, trait), "The microphone", pacer)
 
 
 def together(*sources: Iterable[Capture]) -> Iterator[Capture]:
@@ -75,8 +90,11 @@ def together(*sources: Iterable[Capture]) -> Iterator[Capture]:
     stopped = threading.Event()
 
     def hand_over(item: Capture | Exception | None) -> bool:
-        if isinstance(item, Capture) and sources[1:]:  # each source has a clock of its own
-            item.offset_seconds = time.monotonic()
+        if isinstance(item, Capture) and sources[1:]:  # a source may have a clock of its own
+            now = time.monotonic()
+            item.offset_seconds = (
+                item.offset_seconds if 0 <= now - item.offset_seconds < _OUR_CLOCK_SECONDS else now
+            )
         while not stopped.is_set():
             with suppress(queue.Full):
                 arrivals.put(item, timeout=0.2)
@@ -102,50 +120,15 @@ def together(*sources: Iterable[Capture]) -> Iterator[Capture]:
         stopped.set()
 
 
-def _demuxed(
-    url: str, name: str, video: str | None, audio: str | None, options: dict[str, str]
-) -> Iterator[Capture]:
-    try:
-        with av.open(
-            url, "r", options=options, timeout=_NETWORK_TIMEOUT_SECONDS, metadata_errors="ignore"
-        ) as container:
-            films = [
-                s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic
-            ]
-            streams: list[Any] = [*films[: bool(video)], *container.streams.audio[: bool(audio)]]
-            if not streams:
-                raise SourceError(
-                    f"{name} has no {' or '.join(['video'] * bool(video) + ['audio'] * bool(audio))}."
-                )
-            mono = av.AudioResampler("s16", "mono", SAMPLE_RATE, int(SAMPLE_RATE * CHUNK_SECONDS))
-            for frame in container.decode(streams):
-                if isinstance(frame, av.VideoFrame):
-                    yield _jpeg(video or "", _as_shown(frame, films[0].sample_aspect_ratio), frame.time)
-                elif isinstance(frame, av.AudioFrame):
-                    yield from _chunks(audio or "", mono.resample(frame))
-            yield from _chunks(audio or "", mono.resample(None))
-    except av.FFmpegError as error:
-        raise SourceError(f"{name} can't be read: {error.strerror}.") from None
-
-
-def _as_shown(frame: av.VideoFrame, pixel_aspect: Fraction | None) -> PIL.Image.Image:
-    """Upright, and with square pixels. The squeezed side is stretched, so that no detail is lost."""
-    aspect = (
-        pixel_aspect if pixel_aspect and 1 / _MAX_PIXEL_ASPECT <= pixel_aspect <= _MAX_PIXEL_ASPECT else 1
-    )
-    width, height = round(frame.width * max(aspect, 1)), round(frame.height / min(aspect, 1))
-    picture: PIL.Image.Image = frame.to_image(width=width, height=height)
-    return picture.rotate(frame.rotation, expand=True)
-
-
-def _jpeg(trait: str, picture: PIL.Image.Image, offset_seconds: float | None) -> Capture:
-    file = io.BytesIO()
-    picture.save(file, "JPEG", quality=JPEG_QUALITY)
-    return captures.file(trait, file.getvalue(), offset_seconds=offset_seconds)
-
-
-def _chunks(trait: str, frames: Iterable[av.AudioFrame]) -> Iterator[Capture]:
-    for frame in frames:
-        yield captures.audio(
-            frame.to_ndarray().tobytes(), SAMPLE_RATE, trait=trait, offset_seconds=frame.time
-        )
+def _live(readings: Generator[Reading], name: str, pacer: Pacer | None) -> Iterator[Capture]:
+    scene = Scene()
+    with closing(readings):
+        for reading in readings:
+            if isinstance(reading, Picture):
+                scene.look_at(reading)
+                if scene.repeated_seconds > FROZEN_SECONDS:
+                    raise SourceError(f"{name} has frozen.")
+            if not pacer:
+                yield reading.encoded() if isinstance(reading, Picture) else reading
+            elif capture := pacer.wanted(reading, scene.changed_at) or pacer.heartbeat(reading.trait):
+                yield capture

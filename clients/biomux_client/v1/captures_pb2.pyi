@@ -103,11 +103,15 @@ class Capture(_message.Message):
     in any usual spelling, such as "R index" or the standard code "2". A slap is "right-slap", "left-slap" or "two-thumbs".
     """
     file: _builtins.bytes
-    """A whole file: a picture (a JPEG video frame too), a recording, or a standard template record."""
+    """A whole file: a picture (a JPEG video frame too), a recording, or a standard template record.
+    In a continuous stream without `every_frame`, an empty one is a heartbeat, and an Interim answers it.
+    """
     dpi: _builtins.float
     """The scan's resolution, where it is known."""
     offset_seconds: _builtins.float
-    """In a stream, the time of capture in seconds from any fixed start. Defaults to the time of arrival."""
+    """In a stream, the time of capture in seconds from any fixed start. Defaults to the time of arrival.
+    Without `every_frame`, a frame that comes over 2 seconds later than the quickest one did is refused as STALE.
+    """
     channel: _builtins.int
     """The only channel of a recording or audio chunk to listen to, counted from 0 (left), and the same in every
     chunk of a call. Defaults to all of them. Pictures ignore it.

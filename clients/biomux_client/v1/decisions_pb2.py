@@ -26,7 +26,7 @@ from biomux_client.v1 import captures_pb2 as biomux_dot_v1_dot_captures__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62iomux/v1/decisions.proto\x12\tbiomux.v1\x1a\x18\x62iomux/v1/captures.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xdc\x05\n\x08\x44\x65\x63ision\x12#\n\x07outcome\x18\x01 \x01(\x0e\x32\x12.biomux.v1.Outcome\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x12\n\x05score\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x16\n\tthreshold\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x13\n\x0breason_code\x18\x05 \x01(\t\x12\x0e\n\x06reason\x18\x06 \x01(\t\x12%\n\x08liveness\x18\x07 \x01(\x0e\x32\x13.biomux.v1.Liveness\x12(\n\ncandidates\x18\x08 \x03(\x0b\x32\x14.biomux.v1.Candidate\x12*\n\x08\x63\x61ptures\x18\t \x03(\x0b\x32\x18.biomux.v1.CaptureReport\x12+\n\x0b\x63\x61libration\x18\n \x01(\x0b\x32\x16.biomux.v1.Calibration\x12\x1b\n\x03\x62ox\x18\x0b \x01(\x0b\x32\x0e.biomux.v1.Box\x12\x16\n\x0e\x66\x65\x65\x64\x62\x61\x63k_token\x18\x0c \x01(\x0c\x12\x30\n\x0etrait_liveness\x18\r \x03(\x0b\x32\x18.biomux.v1.TraitLiveness\x12\x0f\n\x07\x63\x61ll_id\x18\x0e \x01(\t\x12\x11\n\tambiguous\x18\x0f \x01(\x08\x12*\n\x08left_out\x18\x10 \x03(\x0b\x32\x18.biomux.v1.CaptureReport\x12\n\n\x02id\x18\x11 \x01(\t\x12(\n\x04time\x18\x12 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06source\x18\x13 \x01(\t\x12\r\n\x05track\x18\x14 \x01(\t\x12\x0f\n\x07gallery\x18\x15 \x01(\t\x12\x37\n\nattributes\x18\x16 \x03(\x0b\x32#.biomux.v1.Decision.AttributesEntry\x1a\x31\n\x0f\x41ttributesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x08\n\x06_scoreB\x0c\n\n_threshold\"E\n\rTraitLiveness\x12\r\n\x05trait\x18\x01 \x01(\t\x12%\n\x08liveness\x18\x02 \x01(\x0e\x32\x13.biomux.v1.Liveness\"~\n\tCandidate\x12\x0f\n\x07subject\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12(\n\x06traits\x18\x03 \x03(\x0b\x32\x18.biomux.v1.TraitEvidence\x12\x16\n\x0emissing_traits\x18\x04 \x03(\t\x12\x0f\n\x07gallery\x18\x05 \x01(\t\"\xab\x01\n\rTraitEvidence\x12\r\n\x05trait\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0f\n\x07quality\x18\x03 \x01(\x02\x12\r\n\x05share\x18\x04 \x01(\x02\x12,\n\x0c\x61ttributions\x18\x05 \x03(\x0b\x32\x16.biomux.v1.Attribution\x12.\n\tpositions\x18\x06 \x03(\x0b\x32\x1b.biomux.v1.PositionEvidence\"D\n\x10PositionEvidence\x12\x10\n\x08position\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0f\n\x07quality\x18\x03 \x01(\x02\"=\n\x0b\x41ttribution\x12\r\n\x05trait\x18\x01 \x01(\t\x12\r\n\x05total\x18\x02 \x01(\x02\x12\x10\n\x08\x66\x65\x61tures\x18\x03 \x03(\x02\"F\n\x0b\x43\x61libration\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x14\n\x0c\x65xtrapolated\x18\x02 \x01(\x08\x12\x13\n\x0bprovisional\x18\x03 \x01(\x08\"\xa3\x01\n\x07Interim\x12*\n\x08\x63\x61ptures\x18\x01 \x03(\x0b\x32\x18.biomux.v1.CaptureReport\x12\x12\n\x05score\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x16\n\tthreshold\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12(\n\x06traits\x18\x04 \x03(\x0b\x32\x18.biomux.v1.TraitEvidenceB\x08\n\x06_scoreB\x0c\n\n_threshold*t\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x11\n\rOUTCOME_MATCH\x10\x01\x12\x14\n\x10OUTCOME_NO_MATCH\x10\x02\x12\x14\n\x10OUTCOME_UNUSABLE\x10\x03\x12\x11\n\rOUTCOME_SPOOF\x10\x04*e\n\x08Liveness\x12\x18\n\x14LIVENESS_UNSPECIFIED\x10\x00\x12\x18\n\x14LIVENESS_NOT_CHECKED\x10\x01\x12\x11\n\rLIVENESS_LIVE\x10\x02\x12\x12\n\x0eLIVENESS_SPOOF\x10\x03\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62iomux/v1/decisions.proto\x12\tbiomux.v1\x1a\x18\x62iomux/v1/captures.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb2\x06\n\x08\x44\x65\x63ision\x12#\n\x07outcome\x18\x01 \x01(\x0e\x32\x12.biomux.v1.Outcome\x12\x0f\n\x07subject\x18\x02 \x01(\t\x12\x12\n\x05score\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x16\n\tthreshold\x18\x04 \x01(\x01H\x01\x88\x01\x01\x12\x13\n\x0breason_code\x18\x05 \x01(\t\x12\x0e\n\x06reason\x18\x06 \x01(\t\x12%\n\x08liveness\x18\x07 \x01(\x0e\x32\x13.biomux.v1.Liveness\x12(\n\ncandidates\x18\x08 \x03(\x0b\x32\x14.biomux.v1.Candidate\x12*\n\x08\x63\x61ptures\x18\t \x03(\x0b\x32\x18.biomux.v1.CaptureReport\x12+\n\x0b\x63\x61libration\x18\n \x01(\x0b\x32\x16.biomux.v1.Calibration\x12\x1b\n\x03\x62ox\x18\x0b \x01(\x0b\x32\x0e.biomux.v1.Box\x12\x16\n\x0e\x66\x65\x65\x64\x62\x61\x63k_token\x18\x0c \x01(\x0c\x12\x30\n\x0etrait_liveness\x18\r \x03(\x0b\x32\x18.biomux.v1.TraitLiveness\x12\x0f\n\x07\x63\x61ll_id\x18\x0e \x01(\t\x12\x11\n\tambiguous\x18\x0f \x01(\x08\x12*\n\x08left_out\x18\x10 \x03(\x0b\x32\x18.biomux.v1.CaptureReport\x12\n\n\x02id\x18\x11 \x01(\t\x12(\n\x04time\x18\x12 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06source\x18\x13 \x01(\t\x12\r\n\x05track\x18\x14 \x01(\t\x12\x0f\n\x07gallery\x18\x15 \x01(\t\x12\x37\n\nattributes\x18\x16 \x03(\x0b\x32#.biomux.v1.Decision.AttributesEntry\x12\x10\n\x08\x64\x65parted\x18\x1e \x01(\x08\x12%\n\x18last_seen_offset_seconds\x18\x1f \x01(\x01H\x02\x88\x01\x01\x1a\x31\n\x0f\x41ttributesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x08\n\x06_scoreB\x0c\n\n_thresholdB\x1b\n\x19_last_seen_offset_seconds\"E\n\rTraitLiveness\x12\r\n\x05trait\x18\x01 \x01(\t\x12%\n\x08liveness\x18\x02 \x01(\x0e\x32\x13.biomux.v1.Liveness\"~\n\tCandidate\x12\x0f\n\x07subject\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12(\n\x06traits\x18\x03 \x03(\x0b\x32\x18.biomux.v1.TraitEvidence\x12\x16\n\x0emissing_traits\x18\x04 \x03(\t\x12\x0f\n\x07gallery\x18\x05 \x01(\t\"\xab\x01\n\rTraitEvidence\x12\r\n\x05trait\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0f\n\x07quality\x18\x03 \x01(\x02\x12\r\n\x05share\x18\x04 \x01(\x02\x12,\n\x0c\x61ttributions\x18\x05 \x03(\x0b\x32\x16.biomux.v1.Attribution\x12.\n\tpositions\x18\x06 \x03(\x0b\x32\x1b.biomux.v1.PositionEvidence\"D\n\x10PositionEvidence\x12\x10\n\x08position\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0f\n\x07quality\x18\x03 \x01(\x02\"=\n\x0b\x41ttribution\x12\r\n\x05trait\x18\x01 \x01(\t\x12\r\n\x05total\x18\x02 \x01(\x02\x12\x10\n\x08\x66\x65\x61tures\x18\x03 \x03(\x02\"F\n\x0b\x43\x61libration\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x14\n\x0c\x65xtrapolated\x18\x02 \x01(\x08\x12\x13\n\x0bprovisional\x18\x03 \x01(\x08\"\xc2\x01\n\x07Interim\x12*\n\x08\x63\x61ptures\x18\x01 \x03(\x0b\x32\x18.biomux.v1.CaptureReport\x12\x12\n\x05score\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x16\n\tthreshold\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12(\n\x06traits\x18\x04 \x03(\x0b\x32\x18.biomux.v1.TraitEvidence\x12\x1d\n\x04pace\x18\x1e \x01(\x0b\x32\x0f.biomux.v1.PaceB\x08\n\x06_scoreB\x0c\n\n_threshold\"6\n\x04Pace\x12\x1b\n\x13\x66rame_pause_seconds\x18\x01 \x01(\x01\x12\x11\n\tfollowing\x18\x02 \x01(\x08*t\n\x07Outcome\x12\x17\n\x13OUTCOME_UNSPECIFIED\x10\x00\x12\x11\n\rOUTCOME_MATCH\x10\x01\x12\x14\n\x10OUTCOME_NO_MATCH\x10\x02\x12\x14\n\x10OUTCOME_UNUSABLE\x10\x03\x12\x11\n\rOUTCOME_SPOOF\x10\x04*e\n\x08Liveness\x12\x18\n\x14LIVENESS_UNSPECIFIED\x10\x00\x12\x18\n\x14LIVENESS_NOT_CHECKED\x10\x01\x12\x11\n\rLIVENESS_LIVE\x10\x02\x12\x12\n\x0eLIVENESS_SPOOF\x10\x03\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,26 +35,28 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_DECISION_ATTRIBUTESENTRY']._loaded_options = None
   _globals['_DECISION_ATTRIBUTESENTRY']._serialized_options = b'8\001'
-  _globals['_OUTCOME']._serialized_start=1578
-  _globals['_OUTCOME']._serialized_end=1694
-  _globals['_LIVENESS']._serialized_start=1696
-  _globals['_LIVENESS']._serialized_end=1797
+  _globals['_OUTCOME']._serialized_start=1751
+  _globals['_OUTCOME']._serialized_end=1867
+  _globals['_LIVENESS']._serialized_start=1869
+  _globals['_LIVENESS']._serialized_end=1970
   _globals['_DECISION']._serialized_start=100
-  _globals['_DECISION']._serialized_end=832
-  _globals['_DECISION_ATTRIBUTESENTRY']._serialized_start=759
-  _globals['_DECISION_ATTRIBUTESENTRY']._serialized_end=808
-  _globals['_TRAITLIVENESS']._serialized_start=834
-  _globals['_TRAITLIVENESS']._serialized_end=903
-  _globals['_CANDIDATE']._serialized_start=905
-  _globals['_CANDIDATE']._serialized_end=1031
-  _globals['_TRAITEVIDENCE']._serialized_start=1034
-  _globals['_TRAITEVIDENCE']._serialized_end=1205
-  _globals['_POSITIONEVIDENCE']._serialized_start=1207
-  _globals['_POSITIONEVIDENCE']._serialized_end=1275
-  _globals['_ATTRIBUTION']._serialized_start=1277
-  _globals['_ATTRIBUTION']._serialized_end=1338
-  _globals['_CALIBRATION']._serialized_start=1340
-  _globals['_CALIBRATION']._serialized_end=1410
-  _globals['_INTERIM']._serialized_start=1413
-  _globals['_INTERIM']._serialized_end=1576
+  _globals['_DECISION']._serialized_end=918
+  _globals['_DECISION_ATTRIBUTESENTRY']._serialized_start=816
+  _globals['_DECISION_ATTRIBUTESENTRY']._serialized_end=865
+  _globals['_TRAITLIVENESS']._serialized_start=920
+  _globals['_TRAITLIVENESS']._serialized_end=989
+  _globals['_CANDIDATE']._serialized_start=991
+  _globals['_CANDIDATE']._serialized_end=1117
+  _globals['_TRAITEVIDENCE']._serialized_start=1120
+  _globals['_TRAITEVIDENCE']._serialized_end=1291
+  _globals['_POSITIONEVIDENCE']._serialized_start=1293
+  _globals['_POSITIONEVIDENCE']._serialized_end=1361
+  _globals['_ATTRIBUTION']._serialized_start=1363
+  _globals['_ATTRIBUTION']._serialized_end=1424
+  _globals['_CALIBRATION']._serialized_start=1426
+  _globals['_CALIBRATION']._serialized_end=1496
+  _globals['_INTERIM']._serialized_start=1499
+  _globals['_INTERIM']._serialized_end=1693
+  _globals['_PACE']._serialized_start=1695
+  _globals['_PACE']._serialized_end=1749
 # @@protoc_insertion_point(module_scope)

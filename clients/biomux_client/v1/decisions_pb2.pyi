@@ -133,6 +133,8 @@ class Decision(_message.Message):
     TRACK_FIELD_NUMBER: _builtins.int
     GALLERY_FIELD_NUMBER: _builtins.int
     ATTRIBUTES_FIELD_NUMBER: _builtins.int
+    DEPARTED_FIELD_NUMBER: _builtins.int
+    LAST_SEEN_OFFSET_SECONDS_FIELD_NUMBER: _builtins.int
     outcome: Global___Outcome.ValueType
     """Act on this."""
     subject: _builtins.str
@@ -161,6 +163,10 @@ class Decision(_message.Message):
     """The same in all decisions about one person's visit to a stream. A unary call is a visit of its own."""
     gallery: _builtins.str
     """On a match: the subject's gallery, "galleries/ID"."""
+    departed: _builtins.bool
+    """In a stream: the person has left, or another has taken their place. A door should not act on it."""
+    last_seen_offset_seconds: _builtins.float
+    """In a stream: the `offset_seconds` of the last capture that showed the person, if it had one."""
     @_builtins.property
     def candidates(self) -> _containers.RepeatedCompositeFieldContainer[Global___Candidate]:
         """The best first, whether or not they reach the threshold."""
@@ -218,15 +224,21 @@ class Decision(_message.Message):
         track: _builtins.str = ...,
         gallery: _builtins.str = ...,
         attributes: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        departed: _builtins.bool = ...,
+        last_seen_offset_seconds: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "_threshold", b"_threshold", "box", b"box", "calibration", b"calibration", "score", b"score", "threshold", b"threshold", "time", b"time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_last_seen_offset_seconds", b"_last_seen_offset_seconds", "_score", b"_score", "_threshold", b"_threshold", "box", b"box", "calibration", b"calibration", "last_seen_offset_seconds", b"last_seen_offset_seconds", "score", b"score", "threshold", b"threshold", "time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "_threshold", b"_threshold", "ambiguous", b"ambiguous", "attributes", b"attributes", "box", b"box", "calibration", b"calibration", "call_id", b"call_id", "candidates", b"candidates", "captures", b"captures", "feedback_token", b"feedback_token", "gallery", b"gallery", "id", b"id", "left_out", b"left_out", "liveness", b"liveness", "outcome", b"outcome", "reason", b"reason", "reason_code", b"reason_code", "score", b"score", "source", b"source", "subject", b"subject", "threshold", b"threshold", "time", b"time", "track", b"track", "trait_liveness", b"trait_liveness"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_last_seen_offset_seconds", b"_last_seen_offset_seconds", "_score", b"_score", "_threshold", b"_threshold", "ambiguous", b"ambiguous", "attributes", b"attributes", "box", b"box", "calibration", b"calibration", "call_id", b"call_id", "candidates", b"candidates", "captures", b"captures", "departed", b"departed", "feedback_token", b"feedback_token", "gallery", b"gallery", "id", b"id", "last_seen_offset_seconds", b"last_seen_offset_seconds", "left_out", b"left_out", "liveness", b"liveness", "outcome", b"outcome", "reason", b"reason", "reason_code", b"reason_code", "score", b"score", "source", b"source", "subject", b"subject", "threshold", b"threshold", "time", b"time", "track", b"track", "trait_liveness", b"trait_liveness"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__last_seen_offset_seconds: _TypeAlias = _typing.Literal["last_seen_offset_seconds"]  # noqa: Y015
+    _WhichOneofArgType__last_seen_offset_seconds: _TypeAlias = _typing.Literal["_last_seen_offset_seconds", b"_last_seen_offset_seconds"]  # noqa: Y015
     _WhichOneofReturnType__score: _TypeAlias = _typing.Literal["score"]  # noqa: Y015
     _WhichOneofArgType__score: _TypeAlias = _typing.Literal["_score", b"_score"]  # noqa: Y015
     _WhichOneofReturnType__threshold: _TypeAlias = _typing.Literal["threshold"]  # noqa: Y015
     _WhichOneofArgType__threshold: _TypeAlias = _typing.Literal["_threshold", b"_threshold"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__last_seen_offset_seconds) -> _WhichOneofReturnType__last_seen_offset_seconds | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__score) -> _WhichOneofReturnType__score | None: ...
     @_typing.overload
@@ -452,6 +464,7 @@ class Interim(_message.Message):
     SCORE_FIELD_NUMBER: _builtins.int
     THRESHOLD_FIELD_NUMBER: _builtins.int
     TRAITS_FIELD_NUMBER: _builtins.int
+    PACE_FIELD_NUMBER: _builtins.int
     score: _builtins.float
     """The best candidate's score so far."""
     threshold: _builtins.float
@@ -464,6 +477,10 @@ class Interim(_message.Message):
     def traits(self) -> _containers.RepeatedCompositeFieldContainer[Global___TraitEvidence]:
         """The evidence behind `score`."""
 
+    @_builtins.property
+    def pace(self) -> Global___Pace:
+        """In a continuous stream without `every_frame`: which captures are worth sending from now on."""
+
     def __init__(
         self,
         *,
@@ -471,10 +488,11 @@ class Interim(_message.Message):
         score: _builtins.float | None = ...,
         threshold: _builtins.float | None = ...,
         traits: _abc.Iterable[Global___TraitEvidence] | None = ...,
+        pace: Global___Pace | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "_threshold", b"_threshold", "score", b"score", "threshold", b"threshold"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "_threshold", b"_threshold", "pace", b"pace", "score", b"score", "threshold", b"threshold"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "_threshold", b"_threshold", "captures", b"captures", "score", b"score", "threshold", b"threshold", "traits", b"traits"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "_threshold", b"_threshold", "captures", b"captures", "pace", b"pace", "score", b"score", "threshold", b"threshold", "traits", b"traits"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__score: _TypeAlias = _typing.Literal["score"]  # noqa: Y015
     _WhichOneofArgType__score: _TypeAlias = _typing.Literal["_score", b"_score"]  # noqa: Y015
@@ -486,3 +504,29 @@ class Interim(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__threshold) -> _WhichOneofReturnType__threshold | None: ...
 
 Global___Interim: _TypeAlias = Interim  # noqa: Y015
+
+@_typing.final
+class Pace(_message.Message):
+    """Which captures the server wants."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FRAME_PAUSE_SECONDS_FIELD_NUMBER: _builtins.int
+    FOLLOWING_FIELD_NUMBER: _builtins.int
+    frame_pause_seconds: _builtins.float
+    """A frame is skipped if it was captured less than this long after the last one that was used."""
+    following: _builtins.bool
+    """Someone is being followed, and would count as gone if captures stopped. Otherwise only a change is worth sending."""
+    def __init__(
+        self,
+        *,
+        frame_pause_seconds: _builtins.float = ...,
+        following: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["following", b"following", "frame_pause_seconds", b"frame_pause_seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Pace: _TypeAlias = Pace  # noqa: Y015

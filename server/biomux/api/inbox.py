@@ -1,7 +1,9 @@
 """Holds a stream's captures between the socket and the engine, in bounded memory."""
 
 import asyncio
+import time
 from contextlib import suppress
+from typing import NamedTuple
 
 from biomux.api.memory_budget import MemoryBudget
 from biomux.errors import Overloaded
@@ -12,6 +14,12 @@ MAX_CAPTURES = 256
 MAX_BYTES = 16 << 20
 
 
+class Received(NamedTuple):
+    capture: Capture
+    size: int
+    arrival: float
+
+
 class Inbox:
     """A newer frame takes the place of one that still waits. Audio is never dropped: the sender waits."""
 
@@ -20,18 +28,19 @@ class Inbox:
         self._key = key
         self._taken_bytes = 0
         self._every_frame = every_frame
-        self._waiting: list[tuple[Capture, int]] = []
+        self._waiting: list[Received] = []
         self._closed = False
         self._failure: Exception | None = None
         self._changed = asyncio.Condition()
 
     async def put(self, capture: Capture, *, is_frame: bool) -> None:
         async with self._changed:
-            if droppable := is_frame and not self._every_frame:
+            droppable = is_frame and not self._every_frame
+            if droppable and not _is_empty(capture):
                 kept = [
                     each
                     for each in self._waiting
-                    if (each[0].trait, each[0].position) != (capture.trait, capture.position)
+                    if (each.capture.trait, each.capture.position) != (capture.trait, capture.position)
                 ]
                 DROPPED_FRAMES.inc(len(self._waiting) - len(kept))
                 self._memory.release(self._key, _bytes_of(self._waiting) - _bytes_of(kept))
@@ -43,7 +52,7 @@ class Inbox:
                     raise
                 DROPPED_FRAMES.inc()
                 return
-            self._waiting.append((capture, size))
+            self._waiting.append(Received(capture, size, time.monotonic()))
             self._changed.notify_all()
 
     async def wait_for_room(self) -> None:
@@ -56,7 +65,7 @@ class Inbox:
             self._closed, self._failure = True, failure
             self._changed.notify_all()
 
-    async def take(self, patience: float | None) -> list[Capture] | None:
+    async def take(self, patience: float | None) -> list[Received] | None:
         """All that waits, in order; nothing if none comes in `patience` seconds; None once the stream has ended."""
         async with self._changed:
             with suppress(TimeoutError):
@@ -68,7 +77,7 @@ class Inbox:
             taken, self._waiting = self._waiting, []
             self._taken_bytes += _bytes_of(taken)
             self._changed.notify_all()
-            return [capture for capture, _ in taken]
+            return taken
 
     def release(self, *, waiting_too: bool = False) -> None:
         """Gives back the memory of what was taken."""
@@ -87,5 +96,10 @@ class Inbox:
         return len(self._waiting) < MAX_CAPTURES and _bytes_of(self._waiting[:-1]) < MAX_BYTES
 
 
-def _bytes_of(captures: list[tuple[Capture, int]]) -> int:
-    return sum(size for _, size in captures)
+def _is_empty(capture: Capture) -> bool:
+    """As a heartbeat is. The size is asked first, as reading a file copies it."""
+    return capture.ByteSize() < 1024 and capture.HasField("file") and not capture.file
+
+
+def _bytes_of(captures: list[Received]) -> int:
+    return sum(each.size for each in captures)

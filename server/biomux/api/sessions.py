@@ -2,13 +2,13 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from google.protobuf.message import Message
 
 from biomux.api.guard import Read, Write
-from biomux.api.inbox import Inbox
+from biomux.api.inbox import Inbox, Received
 from biomux.api.job_queue import JobQueue
 from biomux.api.memory_budget import MemoryBudget
 from biomux.api.messages import check_count, to_capture
@@ -72,11 +72,11 @@ class Sessions:
         *,
         every_frame: bool,
     ) -> None:
-        def step(session: Session, captures: Sequence[captures_pb2.Capture] | None) -> list[Message]:
+        def step(session: Session, captures: Sequence[Received] | None) -> list[Message]:
             if captures == []:
                 session.wait(TICK_SECONDS)
-            for capture in captures or ():
-                session.feed(to_capture(capture))
+            for each in captures or ():
+                session.feed(replace(to_capture(each.capture), arrival=each.arrival))
             events: Sequence[Any] = ()
             if captures is None:
                 events = session.finish()

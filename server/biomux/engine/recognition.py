@@ -11,15 +11,17 @@ from weakref import WeakKeyDictionary
 from biomux.engine.capture.detection import Detections, Detector
 from biomux.engine.capture.extraction import observe
 from biomux.engine.capture.frame_sampler import FrameSampler
+from biomux.engine.capture.freshness import STALE, Freshness
 from biomux.engine.capture.observation import NOTHING_SENT, reports
 from biomux.engine.liveness_policy import NO_BLINK, LivenessPolicy
 from biomux.engine.matching.attempt import Attempt
 from biomux.engine.matching.deciders import Decider
 from biomux.engine.plugins.pipeline import Pipeline, TemplateSet, trait_missing
 from biomux.engine.requests import RECORD, Capture, Streaming
-from biomux.engine.results import CaptureReport, Decision, Interim, Outcome
+from biomux.engine.results import CaptureReport, Decision, Interim, Outcome, Pace
 from biomux.engine.stopping_rule import Look, StoppingRule
-from biomux.engine.tracking.track import Track
+from biomux.engine.tracking.pace import pace_for
+from biomux.engine.tracking.track import Moment, Track
 from biomux.engine.tracking.tracker import ABSENCE_SECONDS, Tracker
 from biomux.errors import Unavailable, Unusable
 from biomux.sdk import Audio, Image, Slot
@@ -43,11 +45,11 @@ class Recognition:
         self._make_token = make_token
         each_face = decider.query.each_face
         self._per_track = each_face or bool(streaming and streaming.continuous)
-        # A blink is over between two sampled frames.
-        sampled = (
-            streaming and streaming.continuous and not (streaming.every_frame or streaming.require_blink)
-        )
-        self._sampler = FrameSampler() if sampled else None
+        self._continuous = bool(streaming and streaming.continuous)
+        live = streaming and not streaming.every_frame
+        self._freshness = Freshness(continuous=self._continuous) if live else None
+        self._sampler = FrameSampler() if live and self._continuous else None
+        self._heartbeat = False
         self._detector = Detector(self._pipeline)
         self._tracker = Tracker(
             self._pipeline, tracking=bool(streaming), each_face=each_face, one_answer=not self._per_track
@@ -55,6 +57,7 @@ class Recognition:
         self._liveness = LivenessPolicy(
             self._pipeline.gallery.policy, require_blink=bool(streaming and streaming.require_blink)
         )
+        self._pace = self._wanted_pace()
         self._stopping = StoppingRule(streaming, self._liveness)
         self._whole_attempt = Attempt()
         self._track_attempts: WeakKeyDictionary[Track, Attempt] = WeakKeyDictionary()
@@ -66,12 +69,25 @@ class Recognition:
         """Of the sender's clock and of ours, as a stream may use both."""
 
     def feed(self, capture: Capture) -> None:
+        if self._sampler and isinstance(capture.content, bytes) and not capture.content:
+            self._advance_clock(self._time_of(capture))
+            self._is_frame(capture)  # an unknown trait is refused now, not when somebody comes
+            self._heartbeat = True
+            return
+        captured = self._capture_time(capture)
         if self._streaming:
             self._advance_clock(self._time_of(capture))
         self._last_fed = self._tracker.now
-        if self._is_sampled(capture):
-            for detections in self._detector.detect(capture):
-                self._track(detections)
+        if not self._is_sampled(capture):
+            return
+        if captured is None:
+            self._track(Detections(self._slot_of(capture), refusal=Unusable(*STALE)))
+            return
+        self._tracker.moment = Moment(captured, capture.offset_seconds)
+        for detections in self._detector.detect(capture):
+            if self._sampler and self._is_frame(capture):
+                self._tracker.resume(detections)
+            self._track(detections)
 
     def wait(self, seconds: float) -> None:
         """Time passes though nothing comes, so that a silent sensor's window still ends."""
@@ -86,7 +102,7 @@ class Recognition:
                 decision = self._decide(track, look)
                 if look is Look.EARLY and track is self._tracker.current:
                     progress = decision
-                if track.decided:
+                if track.decided and self._is_news(track):
                     decisions.append(decision)
         except Unavailable:
             if not decisions:  # otherwise these go out first, and the next look meets the outage
@@ -95,16 +111,40 @@ class Recognition:
         self.done = self._answered and not self._per_track
         fresh, self._reports = self._reports, []
         traits = progress.candidates[0].traits if progress.candidates else ()
-        interim = [Interim(fresh, progress.score, progress.threshold, traits)] if fresh else []
-        return [*interim, *decisions]
+        if not (fresh or self._heartbeat):
+            return [*decisions]
+        # The pace changes only as the sender is told, so that no frame is skipped that was asked for.
+        self._heartbeat, self._pace = False, self._wanted_pace()
+        pace = self._pace if self._sampler else None
+        return [Interim(fresh, progress.score, progress.threshold, traits, pace), *decisions]
 
     def finish(self) -> list[Decision]:
         """The decisions still owed, the dominant person's first."""
         self._track_drafts(final=True)
-        decisions = [self._decide(track, Look.FINAL) for track in self._take_departed() + self._undecided()]
-        if decisions or self._answered or (self._streaming and self._streaming.continuous):
+        owed = {track: self._decide(track, Look.FINAL) for track in self._take_departed() + self._undecided()}
+        decisions = [decision for track, decision in owed.items() if self._is_news(track)]
+        if decisions or self._answered or self._continuous:
             return decisions
-        return [self._decide(self._tracker.current or Track(self._tracker.now), Look.FINAL)]
+        return [self._decide(self._tracker.current or Track(), Look.FINAL)]
+
+    def _capture_time(self, capture: Capture) -> float | None:
+        """None if it is stale."""
+        if not self._freshness:
+            return time.monotonic()
+        self._slot_of(capture)  # so that only real traits get a clock
+        before, captured = self._freshness.times_set_back, self._freshness.capture_time(capture)
+        if self._freshness.times_set_back != before:
+            self._clock_starts.clear()
+        return captured
+
+    def _wanted_pace(self) -> Pace:
+        pace = pace_for(self._tracker.tracks, self._tracker.now)
+        # A blink is over between two sampled frames.
+        return (
+            replace(pace, frame_pause_seconds=0)
+            if self._streaming and self._streaming.require_blink
+            else pace
+        )
 
     def _time_of(self, capture: Capture) -> float:
         now = time.monotonic() if capture.offset_seconds is None else capture.offset_seconds
@@ -118,18 +158,26 @@ class Recognition:
         if left or (self._per_track and tracker.now - self._last_fed > ABSENCE_SECONDS):
             self._detector.forget_audio()  # or it would be heard again as part of the next person's
 
+    def _slot_of(self, capture: Capture) -> Slot:
+        return (
+            Slot(RECORD) if capture.trait == RECORD else self._pipeline.slot(capture.trait, capture.position)
+        )
+
+    def _is_frame(self, capture: Capture) -> bool:
+        if isinstance(capture.content, Audio) or capture.trait == RECORD:
+            return False
+        return self._pipeline.extractor(self._slot_of(capture)).medium is Image
+
     def _is_sampled(self, capture: Capture) -> bool:
-        if not self._sampler or isinstance(capture.content, Audio) or capture.trait == RECORD:
+        if not self._sampler or not self._is_frame(capture):
             return True
-        slot = self._pipeline.slot(capture.trait, capture.position)
-        if self._pipeline.extractor(slot).medium is not Image:
-            return True
-        arrivals = [track.began for track in self._undecided() if track.began is not None]
-        return self._sampler.takes(slot, self._tracker.now, arrivals)
+        return self._sampler.takes(self._slot_of(capture), self._tracker.now, self._pace.frame_pause_seconds)
 
     def _track(self, detections: Detections) -> None:
         wanted = self._tracker.select(detections)
-        observations = observe(self._pipeline, wanted, check_liveness=self._liveness.checking)
+        observations = observe(
+            self._pipeline, wanted, check_liveness=self._liveness.checking, streaming=self._streaming
+        )
         self._liveness.require_measures(observations)
         self._reports += reports(observations)
         if self._tracker.add(observations) and self._streaming:
@@ -144,10 +192,13 @@ class Recognition:
         return [track for track in (tracks if self._per_track else tracks[:1]) if self._is_owed(track)]
 
     def _is_owed(self, track: Track) -> bool:
-        """An empty doorway is owed no decision."""
+        """An empty doorway is owed no decision, nor is a face that stayed at the picture's edge."""
         return not track.decided and bool(
-            track.pools or track.box or not (self._per_track and self._streaming)
+            track.pools or track.came_into_view or not (self._per_track and self._streaming)
         )
+
+    def _is_news(self, track: Track) -> bool:
+        return not (self._continuous and self._tracker.is_second_track(track))
 
     def _take_departed(self) -> list[Track]:
         """They get one try. After an outage, their match would open the door for someone else."""
@@ -174,8 +225,21 @@ class Recognition:
             refusals = (report.hints[0] for report in captures if not report.usable)
             decision, cost = Decision(Outcome.UNUSABLE, *next(refusals, (lack.reason, lack.message))), 0
         self._decider.settle(attempt, decision.outcome)
+        if decision.outcome is Outcome.MATCH:
+            if self._freshness and self._freshness.is_too_old_to_match(track.last_evidence.time):
+                decision = Decision(
+                    Outcome.UNUSABLE, *STALE
+                )  # it would open the door for whoever is there now
+            else:
+                track.matched = decision.gallery, decision.subject
         track.has_new_evidence = False
         track.decided = look is Look.FINAL or decision.outcome is Outcome.MATCH
+        if self._streaming:
+            decision = replace(
+                decision,
+                departed=self._per_track and self._tracker.has_left(track),
+                last_seen_offset_seconds=track.last_capture.offset_seconds,
+            )
         decision = self._liveness.with_results(decision, track, cost)  # it reads the best candidate
         shown = decision.candidates[: self._decider.query.max_candidates]
         left_out = self._detector.take_left_out() if track.decided else []

@@ -27,6 +27,8 @@ class Capture:
     channel: int | None = None
     missing: tuple[str, ...] = ()
     """Of a slap in a record: the fingers that are declared absent."""
+    arrival: float | None = None
+    """When a stream's capture reached the server, on `time.monotonic`."""
 
     def __post_init__(self) -> None:
         require(self.dpi is None or DPI_RANGE[0] <= self.dpi <= DPI_RANGE[1], "dpi must be 50 to 10,000")

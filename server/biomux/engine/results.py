@@ -100,9 +100,17 @@ class Decision:
     trait_liveness: Sequence[TraitLiveness] = ()
     ambiguous: bool = False
     left_out: Sequence[CaptureReport] = ()
+    departed: bool = False
+    last_seen_offset_seconds: float | None = None
     track: str = ""
     gallery: str = ""
     attributes: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Pace:
+    frame_pause_seconds: float
+    following: bool
 
 
 @dataclass(frozen=True)
@@ -111,6 +119,7 @@ class Interim:
     score: float | None = None
     threshold: float | None = None
     traits: Sequence[TraitEvidence] = ()
+    pace: Pace | None = None
 
 
 @dataclass(frozen=True)

@@ -125,6 +125,8 @@ _SEEN_BY_SENSORS = {
         "call_id",
         "ambiguous",
         "left_out",
+        "departed",
+        "last_seen_offset_seconds",
         "id",
         "time",
         "source",
@@ -132,7 +134,8 @@ _SEEN_BY_SENSORS = {
         "gallery",
         "attributes",  # the engine gives a sensor only those that the gallery allows
     },
-    "Interim": {"captures"},
+    "Interim": {"captures", "pace"},
+    "Pace": {"frame_pause_seconds", "following"},
 }
 _SEEN_WHOLE = ("CaptureReport", "TraitLiveness", "Box", "Timestamp", "AssessResponse", "ListTraitsResponse")
 

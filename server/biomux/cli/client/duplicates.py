@@ -3,8 +3,8 @@
 import click
 from tqdm import tqdm
 
-from biomux.cli.client.replies import as_data
 from biomux.cli.common import Run, command, gallery_option, server_option
+from biomux_client.plain_data import as_data
 from biomux_client.v1.subjects_pb2 import Duplicate, Review
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from biomux.cli.client.replies import as_data
 from biomux.cli.common import F, Run, command, options, server_option, trait_name
+from biomux_client.plain_data import as_data
 from biomux_client.v1.galleries_pb2 import Gallery
 
 

@@ -1,26 +1,10 @@
 """The server's replies as JSON and as text."""
 
 from operator import attrgetter
-from typing import Any
-
-from google.protobuf.json_format import MessageToDict
-from google.protobuf.message import Message
 
 from biomux.cli.common import Run
 from biomux_client import Decision, EnrollResponse
-
-_ENUM_PREFIXES = {"outcome": "OUTCOME_", "liveness": "LIVENESS_"}
-
-
-def as_data(message: Message) -> dict[str, Any]:
-    data = MessageToDict(message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True)
-    for each in data.get("trait_liveness", ()):
-        each |= _short_enums(each)
-    return data | _short_enums(data)
-
-
-def _short_enums(data: dict[str, Any]) -> dict[str, str]:
-    return {name: data[name].partition(prefix)[2] for name, prefix in _ENUM_PREFIXES.items() if name in data}
+from biomux_client.plain_data import as_data
 
 
 def notes_on(result: Decision | EnrollResponse) -> list[str]:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,6 +10,10 @@ from biomux.cli.client.recognition import decision_options
 from biomux.cli.client.replies import say_result
 from biomux.cli.common import Run, command, server_option, trait_option
 from biomux_client import Capture, Interim
+from biomux_client.addresses import is_address
+
+if TYPE_CHECKING:
+    from biomux_client.sources import Pacer
 
 
 @command()
@@ -47,14 +51,17 @@ def stream(
     explain: bool,
     **sensors: Any,
 ) -> bool:
-    """Streams a video or audio file, an rtsp:// camera, or a local camera and microphone."""
+    """Streams a video or audio file, an rtsp:// or http:// camera, or a local camera and microphone."""
     if (enroll is not None and (verify is not None or continuous)) or (each_face and (verify or enroll)):
         raise click.UsageError(
             "--enroll goes with neither --verify nor --continuous, and --each-face only identifies."
         )
     if require_blink and enroll is not None:
         raise click.UsageError("--require-blink does not go with --enroll.")
-    source, recorded = _open(**sensors)
+    from biomux_client.sources import Pacer
+
+    pacer = Pacer()
+    source, recorded = _open(pacer if continuous else None, **sensors)
     shared: dict[str, Any] = {"gallery": gallery, "every_frame": recorded}
     deciding: dict[str, Any] = shared | {
         "continuous": continuous,
@@ -72,6 +79,7 @@ def stream(
         else:
             events = client.stream_identify(source, false_positive_rate=rate, each_face=each_face, **deciding)
         for event in events:
+            pacer.hear(event)
             if not isinstance(event, Interim):
                 succeeded |= say_result(run, event)
             elif (
@@ -82,24 +90,29 @@ def stream(
 
 
 def _open(
-    source: str | None, camera: str | None, microphone: bool, trait: str, no_audio: bool
+    pacer: "Pacer | None",
+    source: str | None,
+    camera: str | None,
+    microphone: bool,
+    trait: str,
+    no_audio: bool,
 ) -> tuple[Iterator[Capture], bool]:
     """The captures, and whether they come from a recording."""
     from biomux_client import sources
 
     live, audio = [], None if no_audio or microphone else "voice"
-    if source and source.lower().startswith(("rtsp://", "rtsps://")):
-        live.append(sources.rtsp(source, video=trait, audio=audio))
+    if source and is_address(source):
+        live.append(sources.network(source, video=trait, audio=audio, pacer=pacer))
     elif source:
         if camera or microphone:
             raise click.UsageError("A file can't be streamed together with a live sensor.")
         return sources.recording(source, video=trait, audio=audio), True
     if camera:
-        live.append(sources.camera(int(camera) if camera.isdecimal() else camera, trait=trait))
+        live.append(sources.camera(int(camera) if camera.isdecimal() else camera, trait=trait, pacer=pacer))
     if microphone:
-        live.append(sources.microphone())
+        live.append(sources.microphone(pacer=pacer))
     if not live:
-        raise click.UsageError("Name a file, an rtsp:// address, --camera or --microphone.")
+        raise click.UsageError("Name a file, a camera's address, --camera or --microphone.")
     return sources.together(*live), False
 
 

@@ -9,9 +9,10 @@ from typing import Any
 import click
 
 from biomux.cli.client.capture_options import CaptureFile, capture_options, send, take_capture_files
-from biomux.cli.client.replies import as_data, say_result
+from biomux.cli.client.replies import say_result
 from biomux.cli.common import F, Run, command, gallery_option, options, server_option
 from biomux_client import Client, EnrollResponse
+from biomux_client.plain_data import as_data
 
 
 def enrollment_options() -> Callable[[F], F]:

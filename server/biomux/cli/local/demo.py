@@ -7,12 +7,12 @@ from typing import Any
 
 import click
 
-from biomux.cli.client.replies import as_data
 from biomux.cli.common import FOLDER, Run, command, trait_option
 from biomux.errors import InvalidRequest
 from biomux.media.folders import read_folder
 from biomux.serving.subprocess_server import running_server
 from biomux_client import Capture, Client, captures
+from biomux_client.plain_data import as_data
 
 PEOPLE = 4
 """The last stays a stranger."""

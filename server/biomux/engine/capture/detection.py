@@ -23,6 +23,9 @@ from biomux.telemetry.stages import timed
 
 MAX_SLOTS = 32
 WORKING_BYTES_PER_PIXEL = 24
+CUT_OFF = ("CUT_OFF", "Move to the middle of the picture.")
+EDGE_MARGIN = 0.2
+"""In widths of a face. With a landmark nearer to the picture's edge, some of the face is missing."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,13 @@ class Detections:
 
     def most_prominent(self) -> "Detections":
         return self.only(self.people[:1])
+
+
+def is_cut_off(person: Image) -> bool:
+    if not person.region or not len(landmarks := person.region.landmarks):
+        return False
+    margin = min(landmarks.min(), (person.pixels.shape[1::-1] - landmarks).min())
+    return bool(margin < EDGE_MARGIN * person.region.box.width)
 
 
 class Detector:

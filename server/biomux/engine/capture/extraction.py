@@ -4,10 +4,12 @@ import math
 from dataclasses import replace
 
 from biomux.current_job import stop_if_abandoned
-from biomux.engine.capture.detection import Detections
+from biomux.engine.capture.detection import CUT_OFF, Detections, is_cut_off
+from biomux.engine.capture.likeness import likeness_of
 from biomux.engine.capture.observation import Observation
 from biomux.engine.plugins.isolation import guarded
 from biomux.engine.plugins.pipeline import Pipeline
+from biomux.engine.requests import Streaming
 from biomux.engine.results import CaptureReport
 from biomux.errors import Unusable
 from biomux.media.channels import sides
@@ -16,7 +18,13 @@ from biomux.telemetry.metrics import UNUSABLE_CAPTURES
 from biomux.telemetry.stages import timed
 
 
-def observe(pipeline: Pipeline, detections: Detections, *, check_liveness: bool = False) -> list[Observation]:
+def observe(
+    pipeline: Pipeline,
+    detections: Detections,
+    *,
+    check_liveness: bool = False,
+    streaming: Streaming | None = None,
+) -> list[Observation]:
     slot = detections.slot
     if detections.refusal:
         return [_refused(slot, detections.refusal)]
@@ -29,7 +37,7 @@ def observe(pipeline: Pipeline, detections: Detections, *, check_liveness: bool 
             ]
         return [_usable(slot, detections.record)]
     if not detections.windower:
-        return [_extract(pipeline, slot, person, check_liveness) for person in detections.people]
+        return [_see(pipeline, slot, person, check_liveness, streaming) for person in detections.people]
     heard = []
     for window in detections.windows:
         turns = [_extract(pipeline, slot, turn, check_liveness) for turn in _turns(pipeline, slot, window)]
@@ -44,6 +52,18 @@ def observe(pipeline: Pipeline, detections: Detections, *, check_liveness: bool 
     if detections.whole_recording:  # a pause in it is no fault
         return [observation for observation in heard if observation.template] or heard[-1:]
     return heard
+
+
+def _see(
+    pipeline: Pipeline, slot: Slot, person: Image, check_liveness: bool, streaming: Streaming | None
+) -> Observation:
+    # Half a face resembles nobody, not even its owner a moment later.
+    if streaming and streaming.continuous and is_cut_off(person):
+        return _refused(slot, Unusable(*CUT_OFF), person.box_as_sent)
+    seen = _extract(pipeline, slot, person, check_liveness)
+    return (
+        replace(seen, likeness=likeness_of(pipeline, slot, person)) if streaming and seen.template else seen
+    )
 
 
 def _turns(pipeline: Pipeline, slot: Slot, window: Audio) -> list[Audio]:

@@ -19,6 +19,8 @@ class Observation:
     liveness_odds: float | None = None
     draft: bool = False
     """Of audio that is still growing: the next draft takes this one's place."""
+    likeness: Template | None = None
+    """Tells people apart in a stream, where `template` can't."""
 
     @property
     def unjudged(self) -> Hint | None:

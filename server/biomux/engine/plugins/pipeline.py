@@ -128,6 +128,16 @@ class Pipeline:
         """False for a trait of a trained bundle, whose templates mean something only once they are joined."""
         return not self.feature_fuser or bool(extractor.curves)
 
+    def follower(self, slot: Slot) -> Extractor[Any] | None:
+        """The server's own extractor for a trait that can't be compared alone, if it has one that can."""
+        if self.compares_alone(self.extractor(slot)):
+            return None
+        try:
+            own = self._components.extractor(slot.trait)
+        except (NotConfigured, InvalidRequest):
+            return None
+        return own if self.curves(own) else None
+
     def template_sets(self, runs: Sequence[tuple[Slot, Sequence[Template]]]) -> list[TemplateSet]:
         """What is compared or stored: the runs of templates as they are, or joined by a trained fuser."""
         if not self.feature_fuser:

@@ -2,20 +2,22 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from biomux.engine.capture.detection import Detections
+from biomux.engine.capture.detection import CUT_OFF, Detections
 from biomux.engine.capture.observation import Observation
 from biomux.engine.capture.speakers import MAX_SPEAKERS, amount_heard, speaker_of
 from biomux.engine.plugins.pipeline import Pipeline
-from biomux.engine.tracking.track import TemplatePool, Track
+from biomux.engine.tracking.track import Moment, TemplatePool, Track
 from biomux.evidence.thresholds import AGREEMENT_SCORE
-from biomux.sdk import Audio, Box
+from biomux.sdk import Audio, Box, Extractor, Template
 
 SAME_FACE_SCORE = 3.0
 """Frames of one track score far above this, so they can be held to more than other captures."""
 SAME_PLACE_OVERLAP = 0.3
+UNMOVED_OVERLAP = 0.8
 DOMINANCE = 1.25
 """How much more prominent a face must be than the next to be the obvious one."""
 ABSENCE_SECONDS = 2.0
@@ -33,6 +35,8 @@ class Tracker:
 
     def __init__(self, pipeline: Pipeline, *, tracking: bool, each_face: bool, one_answer: bool) -> None:
         self.now = 0.0
+        self.moment = Moment()
+        """Of the capture in hand."""
         self.tracks: list[Track] = []
         self.current: Track | None = None
         """The one whom captures without a box, such as voice, belong to."""
@@ -40,6 +44,9 @@ class Tracker:
         self._tracking = tracking or each_face
         self._each_face = each_face
         self._one_answer = one_answer
+        self._last_picture = math.inf
+        self._unseen_leaving: list[Track] = []
+        """Those who were in view when the pictures stopped."""
 
     def select(self, detections: Detections) -> Detections:
         """The people worth extracting: all on request, otherwise one, and never one who was just confirmed."""
@@ -58,6 +65,20 @@ class Tracker:
             ]
             chosen = [at for at in rivals if self._at(boxes[at]) is self.current][:1] or chosen
         return detections.only([people[at] for at in chosen if not self._settled(boxes[at])])
+
+    def resume(self, detections: Detections) -> None:
+        """Takes each picture of a live stream. A face that is just where it was when they stopped has not left.
+
+        That is what a camera shows that froze, or that sends its last frames after a stall.
+        """
+        boxes = [box for person in detections.people if (box := person.box_as_sent)]
+        for track in self._unseen_leaving:
+            if track.decided and any(
+                track.box and track.box.overlap(box) >= UNMOVED_OVERLAP for box in boxes
+            ):
+                track.last_seen = self.now
+                self.tracks.append(track)
+        self._unseen_leaving, self._last_picture = [], self.now
 
     def add(self, observations: Sequence[Observation]) -> bool:
         """Takes the observations of one capture. True if another face is now the current one."""
@@ -85,9 +106,23 @@ class Tracker:
         ]
         departed = [track for track in self.tracks if track not in staying]
         self.tracks = staying
+        self._unseen_leaving += [
+            track for track in departed if track.box and track.last_seen >= self._last_picture
+        ]
         if self.current in departed:
             self.current = None
         return departed
+
+    def has_left(self, track: Track) -> bool:
+        return track not in self.tracks or not (self._each_face or track is self.current)
+
+    def is_second_track(self, track: Track) -> bool:
+        """Of one visit: its face was matched under another track, then changed too much for that to follow."""
+        return bool(track.box and track.matched) and any(
+            other.matched == track.matched and other.last_seen <= track.first_seen and other is not track
+            for other in self.tracks
+            if other.last_seen < self.now
+        )
 
     def _crowded(self) -> bool:
         return self._each_face and sum(bool(track.box) for track in self.tracks) > 1
@@ -104,7 +139,7 @@ class Tracker:
         if self._each_face or not self.current or not (last := self.current.box):
             return False
         seconds, distance = self.now - self.current.last_seen, math.dist(last[:2], box[:2])
-        return seconds < CONFIRM_EVERY_SECONDS and distance < WALKING_WIDTHS_PER_SECOND * seconds * max(
+        return seconds < 2 * CONFIRM_EVERY_SECONDS and distance < WALKING_WIDTHS_PER_SECOND * seconds * max(
             last.width, box.width
         )
 
@@ -176,34 +211,56 @@ class Tracker:
         if not pools or not observation.template:
             return None
         extractor = self._pipeline.extractor(observation.slot)
-        # A recipe's trait can't be compared alone, so only its place tells.
         if not self._pipeline.compares_alone(extractor):
-            here = self._at(observation.box, tracks) if observation.box and self._tracking else pools[0][0]
-            return next(((track, pool) for track, pool in pools if track is here), None)
+            return self._recognised_in_bundle(observation, pools)
         if extractor.medium is Audio:
             speakers = [pool.templates for _, pool in pools]
             at = speaker_of(self._pipeline, extractor, observation.template, speakers)
             return None if at is None else pools[at]
-        scores = [
-            self._pipeline.scores(extractor, observation.template, pool.templates).mean() for _, pool in pools
-        ]
-        return (
-            pools[int(np.argmax(scores))]
-            if max(scores) >= (SAME_FACE_SCORE if observation.box else AGREEMENT_SCORE)
-            else None
-        )
+        needed = SAME_FACE_SCORE if observation.box else AGREEMENT_SCORE
+        at = self._best(extractor, observation.template, [pool.templates for _, pool in pools], needed)
+        return None if at is None else pools[at]
+
+    def _recognised_in_bundle(
+        self, observation: Observation, pools: Sequence[tuple[Track, TemplatePool]]
+    ) -> tuple[Track, TemplatePool] | None:
+        """By likeness. Only where one side has none does the place tell."""
+        if not (observation.box and self._tracking):
+            return pools[0]
+        if observation.likeness and (follower := self._pipeline.follower(observation.slot)):
+            known = [(track, pool) for track, pool in pools if pool.likenesses]
+            likenesses = [list(pool.likenesses) for _, pool in known]
+            if (at := self._best(follower, observation.likeness, likenesses, SAME_FACE_SCORE)) is not None:
+                return known[at]
+            pools = [each for each in pools if each not in known]
+        here = self._at(observation.box, [track for track, _ in pools])
+        return next(((track, pool) for track, pool in pools if track is here), None)
+
+    def _best(
+        self, extractor: Extractor[Any], probe: Template, people: Sequence[Sequence[Template]], needed: float
+    ) -> int | None:
+        scores = [self._pipeline.scores(extractor, probe, templates).mean() for templates in people]
+        return int(np.argmax(scores)) if scores and max(scores) >= needed else None
 
     def _arrive(self, *, follow: bool = True) -> Track:
-        self.tracks.append(Track(self.now))
+        self.tracks.append(Track(self.now, self.now, self.moment))
         if follow:
             self.current = self.tracks[-1]
         return self.tracks[-1]
+
+    def _note_sighting(self, observation: Observation, track: Track, pool: TemplatePool | None) -> None:
+        track.came_into_view |= CUT_OFF not in observation.report.hints
+        if not (observation.template and pool and pool.has_seen(observation.template)):
+            track.last_capture = self.moment
+            if observation.template:
+                track.last_evidence = self.moment
 
     def _record(self, observation: Observation, track: Track, pool: TemplatePool | None) -> None:
         if observation.template or observation.box or not track.pools_at(observation.slot):
             track.reports[observation.slot] = observation.report
         if observation.box or (observation.template and not track.box):
             track.box, track.last_seen = observation.box, self.now
+            self._note_sighting(observation, track, pool)
         if not observation.template:
             return
         if observation.box:

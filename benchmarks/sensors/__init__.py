@@ -1,0 +1,1 @@
+"""The sensor agent before simulated cameras, with real servers around it."""

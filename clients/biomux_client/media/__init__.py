@@ -1,0 +1,1 @@
+"""What `biomux_client.sources` and the sensor agent share. It needs the extra `media`."""

@@ -1,0 +1,53 @@
+"""Tells when a camera's picture last changed, and when it has frozen."""
+
+import math
+import zlib
+from collections import deque
+from typing import Any
+
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from biomux_client.media.pictures import Picture
+
+FROZEN_SECONDS = 8.0
+LOOK_EVERY_SECONDS = 0.07
+COLUMNS, ROWS = 64, 36
+"""The mean of a block is free of the sensor's grain, and of the encoder's."""
+CHANGED_LEVELS = 8
+CHANGED_BLOCKS = 4
+FEATURELESS_LEVELS = 16
+REMEMBERED_PICTURES = 512
+
+
+class Scene:
+    """A live picture has grain, so it never comes twice. A frozen one does, even if it is encoded anew."""
+
+    def __init__(self) -> None:
+        self.changed_at = -math.inf
+        self.repeated_seconds = 0.0
+        self._shrink = VideoReformatter()
+        self._reference: Any = None
+        self._looked_at = self._new_at = -math.inf
+        self._checksums: deque[int] = deque(maxlen=REMEMBERED_PICTURES)
+
+    def reconnected(self) -> None:
+        """What changed meanwhile doesn't count: the camera may have frozen since."""
+        self._reference = None
+
+    def look_at(self, picture: Picture) -> None:
+        if picture.time - self._looked_at < LOOK_EVERY_SECONDS:
+            return
+        self._looked_at = picture.time
+        small = self._shrink.reformat(picture.frame, COLUMNS, ROWS, "gray", interpolation="AREA")
+        blocks = small.to_ndarray().astype(np.int16)
+        if self._reference is None:
+            self._reference = blocks
+        elif np.count_nonzero(abs(blocks - self._reference) > CHANGED_LEVELS) >= CHANGED_BLOCKS:
+            self._reference, self.changed_at = blocks, picture.time
+        checksum = zlib.crc32(picture.frame.planes[0])
+        # An unlit room is encoded without its grain.
+        if checksum not in self._checksums or np.ptp(blocks) < FEATURELESS_LEVELS:
+            self._checksums.append(checksum)
+            self._new_at = picture.time
+        self.repeated_seconds = picture.time - max(self._new_at, self.changed_at)

@@ -1,0 +1,1 @@
+"""The agent `biomux-sensor`, which runs sources unattended. It needs the extra `sensor`."""
