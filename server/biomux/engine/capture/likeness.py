@@ -1,4 +1,4 @@
-"""A bundle's face means something only once it is joined with other traits, so the server's own extractor follows it."""
+"""Tells faces apart in a bundle's stream, with the server's own extractor: the bundle's can't be compared alone."""
 
 from dataclasses import replace
 
