@@ -105,7 +105,9 @@ class RtspCamera(Camera):
                 for packet in stream.encode(frame):
                     packet.update(data := self._as_sent(bytes(packet)))
                     if self.tape is not None:
-                        self.tape.append((now, data))
+                        self.tape.append(
+                            (now, (stream.codec_context.extradata or b"") * packet.is_keyframe + data)
+                        )
                     output.mux(packet)
 
 

@@ -28,6 +28,7 @@ class Visit:
     start: float
     end: float = math.inf
     healthy: bool = True
+    damaged: bool = False
 
 
 class Doorway:

@@ -109,6 +109,8 @@ class Drill:
     def corrupt_cameras(self) -> None:
         self._set(State.CORRUPT)
         self._visit(healthy=False)
+        for camera in self.rig.cameras.values():
+            camera.doorway.visits[-1].damaged = True
         time.sleep(GAP_SECONDS)
         self._set(State.WELL)
 

@@ -32,7 +32,7 @@ def events_of(rig: Rig, source: str, visit: Visit) -> list[Heard]:
 
 
 def figures(rig: Rig) -> dict[str, Any]:
-    """A second event for a visit during which the camera failed can only come from a stale frame."""
+    """A second event for a visit during a fault comes from a stale frame, unless it is a refusal of a damaged one."""
     counts, wrong, placed = Counter[str](), list[str](), set[str]()
     on_mqtt = Counter(heard.event["id"] for heard in rig.subscriber.decisions)
     accepted = Counter(heard.event["id"] for heard in rig.hook.accepted)
@@ -46,6 +46,10 @@ def figures(rig: Rig) -> dict[str, Any]:
                 right = got == owed and on_mqtt[events[0]["id"]] == accepted[events[0]["id"]] == 1
                 counts.update(healthy_visits=1, healthy_visits_with_exactly_one_event=right)
             else:
+                if visit.damaged and got[1:]:
+                    matches = [each for each in got if each[1]] or got[:1]
+                    counts.update(extra_refusals_of_damaged_frames=len(got) - len(matches))
+                    got = matches
                 right = len(got) <= 1 and all(subject in ("", visit.person.subject) for _, subject in got)
                 counts.update(visits_during_faults=1, events_from_stale_frames=len(got[1:]))
             if not right:
