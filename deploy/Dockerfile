@@ -19,11 +19,13 @@ ENV PATH=/opt/biomux/bin:$PATH \
     BIOMUX_DATA_DIR=/data \
     BIOMUX_MODELS_DIR=/models \
     BIOMUX_HOST=0.0.0.0 \
+    BIOMUX_CONSOLE_HOST=0.0.0.0 \
+    BIOMUX_CONSOLE_PORT=8750 \
     BIOMUX_METRICS_HOST=0.0.0.0 \
     BIOMUX_LOG_FORMAT=json \
     BIOMUX_LOG_LEVEL=info
 USER 10001:10001
-EXPOSE 50051 9464
+EXPOSE 50051 8750 9464
 HEALTHCHECK --start-period=5m \
     CMD ["python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:9464/ready')"]
 ENTRYPOINT ["biomux"]

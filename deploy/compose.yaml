@@ -41,7 +41,7 @@ services:
     restart: unless-stopped
     stop_grace_period: 20s
     deploy: {replicas: 2}
-    ports: ["127.0.0.1:50051-50052:50051"]
+    ports: ["127.0.0.1:50051-50052:50051", "127.0.0.1:8750-8751:8750"]
     networks: [default, inference]
     secrets: [tls.crt, tls.key]
     volumes: ["data:/data"] # the template key and the local API key, which the replicas share

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import Any
 
 from benchmarks.fleet.callers import GALLERY, OUTAGES, Caller
 from benchmarks.fleet.people import RATE
@@ -49,7 +50,11 @@ class Doorway:
 
     def _watch(self) -> None:
         """Opens the stream again when it breaks, as a sensor would."""
-        options = {"continuous": True, "false_positive_rate": RATE, "window_seconds": WINDOW_SECONDS}
+        options: dict[str, Any] = {
+            "continuous": True,
+            "false_positive_rate": RATE,
+            "window_seconds": WINDOW_SECONDS,
+        }
         while not self._over.wait(FRAME_SECONDS) and self.frames < MOST_FRAMES:
             reason = "ENDED"
             try:

@@ -21,7 +21,7 @@ from biomux.sdk import Array
 from biomux.storage.sql.galleries import advance
 from biomux.storage.sql.schema import subjects
 from biomux.storage.store import Store
-from biomux.storage.values import Entry, Policy
+from biomux.storage.values import Entry, Policy, Subject
 
 GALLERY = "large"
 DEFAULT_QUERY = Query(FALSE_POSITIVE_RATE, GALLERY)
@@ -73,9 +73,8 @@ def fill(store: Store, people: Iterable[tuple[str, Entry]], name: str = GALLERY)
             rows = [
                 shared
                 | {
-                    "name": who,
                     "revision": revision,
-                    "templates": store.subjects.seal(connection, gallery, who, [entry]),
+                    **store.subjects.columns(connection, gallery, Subject(who, (entry,))),
                 }
                 for revision, (who, entry) in enumerate(batch, gallery.revision + 1)
             ]

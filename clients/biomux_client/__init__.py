@@ -7,6 +7,7 @@ from biomux_client.sync import Client
 from biomux_client.tags import tagged
 from biomux_client.v1.captures_pb2 import Capture
 from biomux_client.v1.decisions_pb2 import Decision, Interim, Liveness, Outcome
+from biomux_client.v1.events_pb2 import Event
 from biomux_client.v1.subjects_pb2 import EnrollOutcome, EnrollResponse
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "Decision",
     "EnrollOutcome",
     "EnrollResponse",
+    "Event",
     "Interim",
     "Liveness",
     "Outcome",

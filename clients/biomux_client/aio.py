@@ -9,7 +9,7 @@ import grpc
 
 from biomux_client import calls
 from biomux_client.connection import Connection
-from biomux_client.errors import translated
+from biomux_client.errors import CallError, translated
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -43,6 +43,31 @@ def _paged(
             if not reply.next_page_token:
                 return
             call.request.page_token = reply.next_page_token
+
+    return method
+
+
+def _watched(
+    build: Callable[P, calls.Call[Sequence[R]]],
+) -> Callable[Concatenate[Connection, P], AsyncIterator[R]]:
+    @wraps(build)
+    async def method(client: Connection, /, *args: P.args, **kwargs: P.kwargs) -> AsyncIterator[R]:
+        call, begun = build(*args, **kwargs), False
+        while True:
+            call_id, metadata = client._metadata()
+            replies = client._rpc(call.rpc)(call.request, metadata=metadata)
+            try:
+                with translated(call_id):
+                    async for reply in replies:
+                        call.request.cursor, begun = reply.cursor, True
+                        for item in call.result(reply):
+                            yield item
+            except CallError as error:
+                if not begun or error.code.name not in calls.RESUMED_AFTER:
+                    raise
+            finally:
+                replies.cancel()
+            await asyncio.sleep(calls.RESUME_SECONDS)
 
     return method
 
@@ -104,10 +129,19 @@ class AsyncClient(Connection):
     get_gallery = _unary(calls.get_gallery)
     update_gallery = _unary(calls.update_gallery)
     delete_gallery = _unary(calls.delete_gallery)
+    update_subject = _unary(calls.update_subject)
+    create_api_key = _unary(calls.create_api_key)
+    revoke_api_key = _unary(calls.revoke_api_key)
+    list_traits = _unary(calls.list_traits)
+    get_health = _unary(calls.get_health)
+    list_events = _paged(calls.list_events)
+    list_api_keys = _paged(calls.list_api_keys)
+    list_audit_entries = _paged(calls.list_audit_entries)
     list_subjects = _paged(calls.list_subjects)
     find_duplicates = _paged(calls.find_duplicates)
     list_reviews = _paged(calls.list_reviews)
     list_galleries = _paged(calls.list_galleries)
+    watch_events = _watched(calls.watch_events)
     stream_enroll = _streamed(calls.stream_enroll)
     stream_identify = _streamed(calls.stream_identify)
     stream_verify = _streamed(calls.stream_verify)

@@ -4,22 +4,30 @@ Options are the fields of the protos' configs, under the same names.
 """
 
 import uuid
-from collections.abc import AsyncIterable, Callable, Iterable, Sequence
+from collections.abc import AsyncIterable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 from google.protobuf.field_mask_pb2 import FieldMask
 
+from biomux_client.v1 import access_pb2 as access
+from biomux_client.v1 import events_pb2 as events
 from biomux_client.v1 import galleries_pb2 as galleries
 from biomux_client.v1 import recognition_pb2 as recognition
+from biomux_client.v1 import status_pb2 as status
 from biomux_client.v1 import subjects_pb2 as subjects
 from biomux_client.v1.captures_pb2 import Capture
-from biomux_client.v1.decisions_pb2 import Decision, Interim
+from biomux_client.v1.decisions_pb2 import Decision, Interim, Outcome
 
 R = TypeVar("R", covariant=True)
 Source = Iterable[Capture] | AsyncIterable[Capture]
 DEFAULT = "default"
+RESUME_SECONDS = 1.0
+RESUMED_AFTER = ("UNAVAILABLE", "RESOURCE_EXHAUSTED", "DEADLINE_EXCEEDED")
+"""The codes after which a feed that has begun goes on from its cursor."""
+_UNCHANGED: Any = object()
 
 
 @dataclass(frozen=True)
@@ -46,15 +54,21 @@ class Stream(Generic[R]):
 def enroll(
     subject: str, *captures: Capture, gallery: str = DEFAULT, **options: Any
 ) -> Call[subjects.EnrollResponse]:
-    """Options: expect ("new" or "existing"), replace, skip_unusable, unless_known, false_positive_rate, request_id."""
+    """Options: attributes, expire_time, expect ("new" or "existing"), replace, skip_unusable, unless_known,
+    false_positive_rate, request_id.
+    """
     return Call(
         "Enroll", subjects.EnrollRequest(config=_enrollment(subject, gallery, options), captures=captures)
     )
 
 
-def identify(*captures: Capture, gallery: str = DEFAULT, **options: Any) -> Call[Decision]:
-    """Options: false_positive_rate, max_candidates, explain, want_feedback_token, source."""
-    config = recognition.IdentifyConfig(gallery=_gallery(gallery), **options)
+def identify(
+    *captures: Capture, gallery: str = DEFAULT, more_galleries: Sequence[str] = (), **options: Any
+) -> Call[Decision]:
+    """Options: where, false_positive_rate, max_candidates, explain, want_feedback_token, source."""
+    config = recognition.IdentifyConfig(
+        gallery=_gallery(gallery), more_galleries=_galleries(more_galleries), **options
+    )
     return Call(
         "Identify", recognition.IdentifyRequest(config=config, captures=captures), attrgetter("decision")
     )
@@ -124,13 +138,35 @@ def get_subject(subject: str, *, gallery: str = DEFAULT) -> Call[subjects.Subjec
 
 
 def list_subjects(
-    *, gallery: str = DEFAULT, id_contains: str = "", page_size: int = 1000
+    *,
+    gallery: str = DEFAULT,
+    id_contains: str = "",
+    where: Mapping[str, str] | None = None,
+    page_size: int = 1000,
 ) -> Call[Sequence[subjects.Subject]]:
     """Yields every subject, in order of id."""
     request = subjects.ListSubjectsRequest(
-        parent=_gallery(gallery), id_contains=id_contains, page_size=page_size
+        parent=_gallery(gallery), id_contains=id_contains, where=where, page_size=page_size
     )
     return Call("ListSubjects", request, attrgetter("subjects"))
+
+
+def update_subject(
+    subject: str,
+    *,
+    gallery: str = DEFAULT,
+    attributes: Mapping[str, str] | None = None,
+    expire_time: datetime | None = _UNCHANGED,
+) -> Call[subjects.Subject]:
+    """Sets these attributes, and leaves the others. An empty value removes one, and None the subject's own expiry."""
+    paths = [f"attributes.{name}" for name in attributes or {}] + ["expire_time"] * (
+        expire_time is not _UNCHANGED
+    )
+    times = _zoned({} if expire_time is _UNCHANGED else {"expire_time": expire_time})
+    changed = subjects.Subject(name=_subject(gallery, subject), attributes=attributes, **times)
+    return Call(
+        "UpdateSubject", subjects.UpdateSubjectRequest(subject=changed, update_mask=FieldMask(paths=paths))
+    )
 
 
 def delete_subject(subject: str, *, gallery: str = DEFAULT, request_id: str = "") -> Call[None]:
@@ -231,6 +267,74 @@ def delete_gallery(gallery: str, *, force: bool = False) -> Call[None]:
     )
 
 
+def list_events(
+    *, newest_first: bool = False, page_size: int = 1000, **filters: Any
+) -> Call[Sequence[events.Event]]:
+    """Yields every event. Filters: start_time, end_time, gallery, source, subject, outcome (such as "MATCH")."""
+    request = events.ListEventsRequest(
+        filter=_event_filter(filters), newest_first=newest_first, page_size=page_size
+    )
+    return Call("ListEvents", request, attrgetter("events"))
+
+
+def watch_events(*, cursor: str = "", **filters: Any) -> Call[Sequence[events.Event]]:
+    """Yields events without end, and goes on by itself after an outage. Filters are those of `list_events`."""
+    request = events.WatchEventsRequest(filter=_event_filter(filters), cursor=cursor)
+    return Call("WatchEvents", request, lambda reply: [reply.event] if reply.HasField("event") else [])
+
+
+def create_api_key(key_id: str, role: str, *, galleries: Sequence[str] = ()) -> Call[access.ApiKey]:
+    """`role` is "sensor", "integrator" or "admin". Only this reply has the `secret`."""
+    request = access.CreateApiKeyRequest(
+        id=key_id, role=access.Role.Value(f"ROLE_{role.upper()}"), galleries=_galleries(galleries)
+    )
+    return Call("CreateApiKey", request)
+
+
+def list_api_keys(*, page_size: int = 1000) -> Call[Sequence[access.ApiKey]]:
+    return Call("ListApiKeys", access.ListApiKeysRequest(page_size=page_size), attrgetter("api_keys"))
+
+
+def revoke_api_key(key_id: str) -> Call[None]:
+    return Call("RevokeApiKey", access.RevokeApiKeyRequest(name=f"apiKeys/{key_id}"), lambda _: None)
+
+
+def list_audit_entries(*, page_size: int = 1000, **filters: Any) -> Call[Sequence[access.AuditEntry]]:
+    """Yields every entry. Filters: start_time, end_time, actor, action, gallery, subject, call_id."""
+    request = access.ListAuditEntriesRequest(page_size=page_size, **_filters(filters))
+    return Call("ListAuditEntries", request, attrgetter("entries"))
+
+
+def list_traits() -> Call[Sequence[status.Trait]]:
+    return Call("ListTraits", status.ListTraitsRequest(), attrgetter("traits"))
+
+
+def get_health(gallery: str = DEFAULT) -> Call[status.Health]:
+    return Call("GetHealth", status.GetHealthRequest(gallery=_gallery(gallery)))
+
+
+def _event_filter(filters: dict[str, Any]) -> events.EventFilter:
+    if isinstance(name := filters.get("outcome"), str):
+        filters = filters | {"outcome": Outcome.Value(f"OUTCOME_{name.upper().removeprefix('OUTCOME_')}")}
+    return events.EventFilter(**_filters(filters))
+
+
+def _filters(filters: dict[str, Any]) -> dict[str, Any]:
+    return _zoned(filters) | ({"gallery": _gallery(filters["gallery"])} if filters.get("gallery") else {})
+
+
+def _zoned(fields: dict[str, Any]) -> dict[str, Any]:
+    """Python means local time by a datetime without a zone, where protobuf would read it as UTC."""
+    return {
+        name: value.astimezone() if isinstance(value, datetime) and not value.tzinfo else value
+        for name, value in fields.items()
+    }
+
+
+def _galleries(names: Sequence[str]) -> list[str]:
+    return [_gallery(name) for name in ([names] if isinstance(names, str) else names)]
+
+
 def _gallery(gallery: str) -> str:
     return f"galleries/{gallery.removeprefix('galleries/')}"
 
@@ -243,7 +347,7 @@ def _enrollment(subject: str, gallery: str, options: dict[str, Any]) -> subjects
     if options.get("expect") in ("new", "existing"):
         options = options | {"expect": f"EXPECTATION_{options['expect'].upper()}"}
     return subjects.EnrollConfig(
-        gallery=_gallery(gallery), subject=subject, **{"request_id": uuid.uuid4().hex, **options}
+        gallery=_gallery(gallery), subject=subject, **{"request_id": uuid.uuid4().hex, **_zoned(options)}
     )
 
 

@@ -13,14 +13,26 @@ import grpc
 
 from biomux_client.errors import CallError
 from biomux_client.tags import CALL_ID_HEADER, next_tags
+from biomux_client.v1.access_pb2_grpc import AccessServiceStub
+from biomux_client.v1.events_pb2_grpc import EventServiceStub
 from biomux_client.v1.galleries_pb2_grpc import GalleryServiceStub
 from biomux_client.v1.recognition_pb2_grpc import RecognitionServiceStub
+from biomux_client.v1.status_pb2_grpc import StatusServiceStub
 from biomux_client.v1.subjects_pb2_grpc import SubjectServiceStub
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 MAX_MESSAGE_BYTES = 128 << 20
 KEEPALIVE_MS = 10_000
 """A server that has been silent this long is pinged, and given as long again."""
+
+_STUBS = (
+    RecognitionServiceStub,
+    SubjectServiceStub,
+    GalleryServiceStub,
+    EventServiceStub,
+    AccessServiceStub,
+    StatusServiceStub,
+)
 
 # Writes carry a request id, so sending one again is safe.
 _RETRY = {
@@ -105,5 +117,5 @@ class Connection:
 
 
 def _rpcs(channel: Any) -> dict[str, Any]:
-    stubs = (stub(channel) for stub in (GalleryServiceStub, RecognitionServiceStub, SubjectServiceStub))
+    stubs = (stub(channel) for stub in _STUBS)
     return {name: rpc for stub in stubs for name, rpc in vars(stub).items()}

@@ -6,8 +6,14 @@ import unicodedata
 from biomux.errors import InvalidRequest, require
 
 DEFAULT_GALLERY = "default"
+GALLERY_ID = "[a-z0-9_-]{1,63}"
 MAX_SUBJECT_CHARACTERS = 256
 MAX_SOURCE_CHARACTERS = 128
+
+_JOINERS = "\u200c\u200d"  # they change words in Persian and Indic scripts
+_OTHER_MEANINGS = ("<super>", "<sub>", "<fraction>", "<circle>")
+# Capitals drop the Greek accent, and Turkish capitals keep the dot.
+_LOST_IN_CAPITALS = re.compile("(?<=[\u03b1-\u03c9\u0308])\u0301|(?<=i)\u0307")
 
 
 def subject_id(text: str) -> str:
@@ -23,6 +29,28 @@ def subject_id(text: str) -> str:
     return name
 
 
+def plain(text: str) -> str:
+    """Without invisible characters, special spaces, ligatures and wide letters. Ids with one plain form are one."""
+    if text.isascii():
+        return text
+    letters = (
+        letter
+        if unicodedata.decomposition(letter).startswith(_OTHER_MEANINGS)
+        else unicodedata.normalize("NFKD", letter)
+        for letter in text
+        if unicodedata.category(letter) != "Cf" or letter in _JOINERS
+    )
+    return unicodedata.normalize("NFC", "".join(letters))
+
+
+def folded(text: str) -> str:
+    """The plain form, without letter case in any script."""
+    if text.isascii():
+        return text.lower()
+    lower = unicodedata.normalize("NFD", plain(text).casefold()).replace("\u0131", "i")
+    return unicodedata.normalize("NFC", _LOST_IN_CAPITALS.sub("", lower))
+
+
 def source_name(text: str) -> str:
     require(
         len(text) <= MAX_SOURCE_CHARACTERS and text.isprintable(),
@@ -33,7 +61,7 @@ def source_name(text: str) -> str:
 
 def gallery_id(text: str) -> str:
     require(
-        bool(re.fullmatch(r"[a-z0-9_-]{1,63}", text)),
+        bool(re.fullmatch(GALLERY_ID, text)),
         f"{text[:80]!r} is no gallery id, which has 1 to 63 lower-case letters, digits, '-' or '_'",
     )
     return text

@@ -21,8 +21,9 @@ Port = Annotated[int, Field(ge=0, le=65535)]
 Count = Annotated[int, Field(ge=1)]
 Names = Annotated[
     tuple[str, ...],
-    BeforeValidator(lambda text: text.replace(",", " ").split() if isinstance(text, str) else text),
+    BeforeValidator(lambda text: text.lower().replace(",", " ").split() if isinstance(text, str) else text),
 ]
+AnyCase = BeforeValidator(lambda text: text.strip().lower() if isinstance(text, str) else text)
 
 
 class Settings(BaseModel):
@@ -69,17 +70,17 @@ class Settings(BaseModel):
     template_keys: UserPath | None = None
     redis_url: str | None = Field(default=None, repr=False)
     redis_cluster: bool = False
-    search: Literal["memory", "redis"] = "memory"
+    search: Annotated[Literal["memory", "redis"], AnyCase] = "memory"
     search_shards: Annotated[int, Field(ge=1, le=MAX_SHARDS)] = 12
     search_effort: Annotated[int, Field(ge=1, le=100_000)] = 800
     template_cache_mb: Count = 64
     triton: str | None = None
     previous_triton: str | None = None
     triton_ca: UserPath | None = None
-    log_format: Literal["text", "json"] = "text"
-    log_level: Literal["debug", "info", "warning", "error"] = "warning"
+    log_format: Annotated[Literal["text", "json"], AnyCase] = "text"
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "warning"
     slow_call_seconds: Annotated[float, Field(ge=0)] = 1
-    otlp_endpoint: Annotated[str, Field(pattern="^https?://")] | None = None
+    otlp_endpoint: Annotated[str, Field(pattern="(?i)^https?://")] | None = None
     watch_seconds: Annotated[float, Field(gt=0)] = 60
 
     @property

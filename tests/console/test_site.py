@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import socket
 import ssl
 import subprocess
 import sys
@@ -14,20 +13,18 @@ import aiohttp
 import numpy as np
 import pytest
 from aiohttp.test_utils import make_mocked_request
-from google.protobuf.json_format import MessageToDict
 from prometheus_client import CollectorRegistry, Histogram
 
+from biomux.api.grpc.server import check_exposure
 from biomux.api.http.origin_check import origin_check
-from biomux.console import site
-from biomux.console.status import latencies
+from biomux.api.services.status import latencies
 from biomux.errors import Forbidden, NotConfigured
+from biomux.serving import ports
 from biomux.serving.subprocess_server import running_server
 from biomux.settings import Settings
 from biomux.telemetry.accuracy import DET_POINTS, TrialSet
-from tests.admin_cli import cli, new_key
-from tests.harness import drawn, eventually
 from tests.security.test_credentials import certificate
-from tests.security.test_roles import ADMIN, INTEGRATOR, SENSOR
+from tests.web import stream
 
 
 def fetch(server, path, body=None, key=None, tls=None, **headers):
@@ -42,81 +39,20 @@ def fetch(server, path, body=None, key=None, tls=None, **headers):
 
 
 def reason(*arguments, **options):
-    return json.load(fetch(*arguments, **options)).get("error", {}).get("reason")
-
-
-def stream(server, rpc, *messages, key=None, abandon=False, **options):
-    """The replies, to the end or, with `abandon`, to the first."""
-
-    async def talk():
-        async with (
-            aiohttp.ClientSession() as web,
-            web.ws_connect(f"{server.console}api/{rpc}", **options) as link,
-        ):
-            await link.send_str(f"Bearer {server.key if key is None else key}")
-            for message in messages:
-                await link.send_str(message and json.dumps(message))
-            return [await link.receive_json()] if abandon else [reply.json() async for reply in link]
-
-    return asyncio.run(talk())
-
-
-def audited(server, *filters):
-    """The one event."""
-    return json.loads(eventually(lambda: cli(server.data_dir, "audit", "--json", *filters).out))
-
-
-def test_every_call_has_the_role_that_it_has_over_grpc(server):
-    def refusal(rpc, key):
-        if rpc.startswith("Streaming"):
-            return stream(server, rpc, "", key=key)[0]["error"]["reason"]
-        return reason(server, f"api/{rpc}", b"?", key)  # so that nothing is done
-
-    for role, allowed in {"sensor": SENSOR, "integrator": INTEGRATOR, "admin": ADMIN}.items():
-        key = new_key(server, role)
-        assert {rpc for rpc in ADMIN if refusal(rpc, key) != "ROLE_TOO_LOW"} == allowed
-    assert {refusal(rpc, "bmx_wrong") for rpc in ADMIN} == {"KEY_INVALID"}
-
-
-def test_health_is_for_those_who_may_read_the_gallery(server, gallery):
-    keys = ["", new_key(server, "sensor"), *(new_key(server, "integrator", g) for g in ("other", gallery))]
-    reasons = [reason(server, "health", {"name": f"galleries/{gallery}"}, key) for key in keys]
-    assert reasons == ["KEY_MISSING", "ROLE_TOO_LOW", "GALLERY_NOT_ALLOWED", None]
-
-
-def test_a_sensors_stream_is_redacted_and_audited(server, client, gallery):
-    client.enroll("one", drawn(1), gallery=gallery)
-    messages = (
-        {"config": {"identify": {"gallery": f"galleries/{gallery}"}}},
-        {"capture": MessageToDict(drawn(1, 1))},
-    )
-    full, redacted = (
-        stream(server, "StreamingIdentify", *messages, key=key)
-        for key in (server.key, new_key(server, "sensor", name=gallery))
-    )
-    assert full[-1]["decision"]["subject"] == redacted[-1]["decision"]["subject"] == "one"
-    assert '"score"' in json.dumps(full)
-    assert '"score"' not in json.dumps(redacted)
-    logged = audited(server, "--actor", gallery)
-    assert {"StreamingIdentify", "MATCH", "127.0.0.1", "one"} <= set(map(str, logged.values()))
-
-
-def test_an_abandoned_enrollment_stores_nothing(server, client, gallery):
-    config = {"config": {"enroll": {"gallery": f"galleries/{gallery}", "subject": "one"}}}
-    stream(server, "StreamingEnroll", config, {"capture": MessageToDict(drawn(1))}, abandon=True)
-    logged = audited(server, "--gallery", gallery, "--action", "StreamingEnroll")
-    assert logged["outcome"] == "CANCELLED"
-    assert list(client.list_subjects(gallery=gallery)) == []
+    error = json.load(fetch(*arguments, **options)).get("error")
+    return error and error["details"][0]["reason"]
 
 
 def test_other_origins_and_hosts_are_refused(server):
     own = server.console.rstrip("/")
-    assert reason(server, "api/GetGallery", {}, Origin=own) is None
-    assert reason(server, "api/GetGallery", {}, Host="localhost:1", Origin="http://localhost:1") is None
+    assert reason(server, "v1/galleries/default", None, Origin=own) is None
+    assert (
+        reason(server, "v1/galleries/default", None, Host="localhost:1", Origin="http://localhost:1") is None
+    )
     for origin in ("http://other.example", "null", "http://127.0.0.1:1"):
-        assert reason(server, "api/GetGallery", {}, Origin=origin) == "ORIGIN_NOT_ALLOWED"
+        assert reason(server, "v1/galleries/default", None, Origin=origin) == "ORIGIN_NOT_ALLOWED"
         with pytest.raises(aiohttp.WSServerHandshakeError, match="403"):
-            stream(server, "StreamingIdentify", origin=origin)
+            stream(server, "identify", origin=origin)
     for host in ("other.example", "localhost.other.example"):
         assert reason(server, "", Host=host, Origin=f"http://{host}") == "HOST_NOT_ALLOWED"
 
@@ -140,28 +76,6 @@ def test_only_the_pages_own_files_are_served(server):
     assert [fetch(server, path).status for path in ("main.js", "site.py", "..%2fsite.py")] == [200, 404, 404]
 
 
-@pytest.mark.parametrize(
-    ("rpc", "body", "expected"),
-    [
-        ("Identify", b"\xff", "BAD_JSON"),
-        ("Identify", b'{"captures": 3}', "BAD_JSON"),
-        ("Identify", b"{}", "BAD_CAPTURE_COUNT"),
-        ("ListSubjects", b'{"idContains": "\\u0000"}', "BAD_ARGUMENT"),
-        ("StreamingIdentify", b"{}", "NO_SUCH_RPC"),
-        ("_get", b"{}", "NO_SUCH_RPC"),
-    ],
-)
-def test_bad_requests_get_their_reasons(server, rpc, body, expected):
-    assert reason(server, f"api/{rpc}", body) == expected
-
-
-def test_a_search_takes_wildcards_as_text(client, gallery):
-    for name in ("A_1", "ab1", "a_2"):
-        client.enroll(name, drawn(0), gallery=gallery)
-    found = client.list_subjects(gallery=gallery, id_contains="a_", page_size=1)
-    assert [each.id for each in found] == ["A_1", "a_2"]
-
-
 def test_mutual_tls_guards_the_console_too(tmp_path):
     own, door, stranger = (certificate(tmp_path, name) for name in ("server", "door", "stranger"))
 
@@ -173,7 +87,10 @@ def test_mutual_tls_guards_the_console_too(tmp_path):
 
     settings = {"tls_cert": own[0], "tls_key": own[1], "tls_client_ca": door[0]}
     with running_server(tmp_path / "data", plugins="fusion", **settings) as server:
-        assert reason(server, "api/GetGallery", {}, tls=tls(door), Origin=server.console.rstrip("/")) is None
+        assert (
+            reason(server, "v1/galleries/default", None, tls=tls(door), Origin=server.console.rstrip("/"))
+            is None
+        )
         for identity in ((), stranger):
             with pytest.raises(OSError):
                 fetch(server, "", tls=tls(identity))
@@ -181,16 +98,19 @@ def test_mutual_tls_guards_the_console_too(tmp_path):
 
 def test_no_address_but_loopback_without_tls():
     with pytest.raises(NotConfigured, match="set tls_cert"):
-        site._tls(Settings(console_host="0.0.0.0"))
+        check_exposure(Settings(console_host="0.0.0.0"))
 
 
 def test_a_taken_port_is_an_error_only_if_it_was_asked_for(monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as other:
-        monkeypatch.setattr(site, "USUAL_PORT", taken := other.getsockname()[1])
-        with site._listener(Settings()) as listener:
-            assert listener.getsockname()[1] != taken
-        with pytest.raises(NotConfigured, match="--console-port"):
-            site._listener(Settings(console_port=taken))
+    with ports.with_reserved_ports(Settings(port=0, console_port=0)) as starting:
+        monkeypatch.setattr(ports, "USUAL_CONSOLE_PORT", taken := starting.console_port)
+        with ports.with_reserved_ports(Settings(port=0)) as second:
+            assert second.console_port != taken
+        with (
+            pytest.raises(NotConfigured, match="--console-port"),
+            ports.with_reserved_ports(Settings(port=0, console_port=taken)),
+        ):
+            pass
 
 
 def test_client_commands_import_no_web_server():
@@ -204,7 +124,8 @@ def test_quantiles_are_interpolated_within_their_buckets():
         histogram.labels("a").observe(seconds)
     histogram.labels("unused")
     buckets = [each for each in histogram.collect()[0].samples if "le" in each.labels]
-    assert latencies(buckets, "rpc") == [pytest.approx({"name": "a", "count": 20, "median": 1, "p95": 3.9})]
+    (row,) = latencies(buckets, "rpc")
+    assert (row.name, row.count, row.median_seconds, row.p95_seconds) == pytest.approx(("a", 20, 1, 3.9))
 
 
 def test_the_det_curve_is_short_and_passes_through_the_eer():

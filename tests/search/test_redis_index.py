@@ -11,6 +11,7 @@ import redis
 from benchmarks import services
 from biomux.errors import BiomuxError
 from biomux.sdk import Template, unit
+from biomux.search import selection
 from biomux.search.indexes import Indexes
 from biomux.search.memory import local_index
 from biomux.search.redis import redis_index
@@ -18,6 +19,7 @@ from biomux.serving.jobs import search_jobs
 from biomux.serving.scheduler import Scheduler
 from biomux.settings import Settings
 from biomux.storage import key_rotation
+from biomux.storage.details import DetailsChange
 from biomux.storage.redis import change_feed
 from biomux.storage.redis.connection import RedisConnection
 from biomux.storage.sql import subjects
@@ -283,3 +285,23 @@ def test_settings_that_cannot_work_are_refused(open_store):
     for url in (None, "localhost:6379"):
         with fails("BAD_REDIS_URL"):
             open_store(redis_url=url)
+
+
+@pytest.mark.parametrize("back_end", ["memory", "redis"])
+@pytest.mark.parametrize("few", [0, 500])
+def test_a_selection_is_searched_as_if_it_were_the_gallery(open_store, cluster, monkeypatch, back_end, few):
+    monkeypatch.setattr(selection, "FEW", few)
+    store, probe = open_store(search=back_end), key(1000)
+    ranked = sorted(range(120), key=lambda seed: -key(seed) @ probe)
+    chosen = ranked[80::4]  # so that the first depth is not enough
+    for seed in ranked:
+        save(store, seed, seed)
+    for seed in chosen:
+        store.subjects.update("g", str(seed), DetailsChange({"team": "a"}))
+    gallery = store.galleries.get("g")
+    some = selection.Selection(
+        store.indexes.current(gallery), gallery, store.indexes.having(gallery, {"team": "a"})
+    )
+    for count in (1, 20):
+        numbers, _ = some.spaces()["t/1"].nearest(probe, "", count)
+        assert [int(each.name) for each in some.subjects(gallery, numbers.tolist())] == chosen[:count]

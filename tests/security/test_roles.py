@@ -2,6 +2,7 @@
 
 import json
 import queue
+import re
 
 import grpc
 import pytest
@@ -11,19 +12,26 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import ProtoRe
 from biomux_client import Capture, Decision, Interim
 from tests.admin_cli import cli, client_as, new_key
 from tests.harness import drawn, eventually, face, outcome, refused, voice
+from tests.web import http, stream
 
-SENSOR = {"Identify", "Verify", "StreamingIdentify", "StreamingVerify"}
+SENSOR = {"Identify", "Verify", "StreamingIdentify", "StreamingVerify", "Assess", "ListTraits"}
 INTEGRATOR = SENSOR | set(
     """Compare Feedback Enroll StreamingEnroll GetSubject ListSubjects DeleteSubject UnlockSubject
-    DeleteTemplate ListReviews MarkDifferent
+    DeleteTemplate ListReviews MarkDifferent UpdateSubject ListEvents WatchEvents GetHealth
     FindDuplicates MergeSubjects GetGallery ListGalleries""".split()
 )
-ADMIN = INTEGRATOR | {"ExportRecords", "CreateGallery", "UpdateGallery", "DeleteGallery"}
+ADMIN = INTEGRATOR | set(
+    """ExportRecords CreateGallery UpdateGallery DeleteGallery
+    CreateApiKey ListApiKeys RevokeApiKey ListAuditEntries""".split()
+)
+NAMING_NO_GALLERY = set(
+    "Compare Assess ListTraits Feedback ListGalleries CreateApiKey ListApiKeys RevokeApiKey".split()
+)
 REFUSALS = (grpc.StatusCode.PERMISSION_DENIED, grpc.StatusCode.UNAUTHENTICATED)
 
 
 @pytest.fixture(scope="module")
-def walk(server):
+def grpc_walk(server):
     """Calls every RPC that the server itself lists, on a gallery that does not exist."""
     with grpc.insecure_channel(server.address) as channel:
         listed = ProtoReflectionDescriptorDatabase(channel)
@@ -44,6 +52,42 @@ def walk(server):
         yield lambda key: {method.name for method in methods if gets_in(method, key)}
 
 
+@pytest.fixture(scope="module")
+def http_walk(server):
+    """The same for every route that the server describes."""
+    document = http(server, "GET", "openapi.json").json()
+    routes = {
+        operation["operationId"]: (method, re.sub(r"\{\w+\}", "none", path[1:]))
+        for path, methods in (document["paths"] | document["x-streams"]).items()
+        for method, operation in methods.items()
+    }
+    queries = dict.fromkeys(("ListEvents", "ListAuditEntries"), "gallery=galleries/none")
+    queries |= {"WatchEvents": "gallery=galleries/none&cursor=x", "CreateGallery": "galleryId=none"}
+    bodies = {
+        "CreateGallery": {"fuser": "none"},
+        "MergeSubjects": {"duplicate": "b"},
+        "MarkDifferent": {"other": "b"},
+    }
+
+    def gets_in(rpc, key):
+        method, path = routes[rpc]
+        if not rpc.startswith("Streaming"):
+            return http(
+                server, method, path, key, params=queries.get(rpc), json=bodies.get(rpc)
+            ).status_code not in (401, 403)
+        verb = path.partition(":")[2]
+        config = {"gallery": "galleries/none"} | ({} if verb == "identify" else {"subject": "a"})
+        return stream(server, verb, {"config": {verb: config}}, key=key)[0]["error"]["code"] not in (401, 403)
+
+    assert set(routes) == ADMIN, "give the new route a role here"
+    return lambda key: {rpc for rpc in routes if gets_in(rpc, key)}
+
+
+@pytest.fixture(params=["grpc_walk", "http_walk"])
+def walk(request):
+    return request.getfixturevalue(request.param)
+
+
 def aim(message, at_subject):
     values = {"gallery": "galleries/none", "parent": "galleries/none", "gallery_id": "none"}
     values |= {
@@ -52,9 +96,17 @@ def aim(message, at_subject):
         "duplicate": "b",
         "other": "b",
     }
-    values["fuser"] = "none"  # so that nothing is created
+    values |= {"fuser": "none", "cursor": "x"}  # so that nothing is created, and no feed stays open
     for field in message.DESCRIPTOR.fields:
-        if field.message_type and field.name in ("config", "identify", "verify", "enroll", "gallery"):
+        if field.message_type and field.name in (
+            "config",
+            "identify",
+            "verify",
+            "enroll",
+            "gallery",
+            "subject",
+            "filter",
+        ):
             aim(getattr(message, field.name), at_subject)
         elif field.name in values:
             setattr(message, field.name, values[field.name])
@@ -65,8 +117,7 @@ def aim(message, at_subject):
 )
 def test_every_rpc_against_every_role(server, walk, role, allowed):
     assert walk(new_key(server, role)) == walk(new_key(server, role, "other", "none")) == allowed
-    # These three name no gallery in the request.
-    assert walk(new_key(server, role, "other")) == allowed & {"Compare", "Feedback", "ListGalleries"}
+    assert walk(new_key(server, role, "other")) == allowed & NAMING_NO_GALLERY
 
 
 def test_every_rpc_needs_a_key(walk):
@@ -86,7 +137,7 @@ def test_a_key_sees_and_labels_only_its_galleries(server, client, gallery):
 
 
 def fields(message):
-    return {field.name for field, _ in message.ListFields()}
+    return {field.name for field, _ in message.ListFields()} - {"id", "time", "source", "track", "gallery"}
 
 
 def test_a_sensor_gets_outcomes_and_hints_and_nothing_to_climb(server, client, gallery):

@@ -28,13 +28,19 @@ from google.protobuf import field_mask_pb2 as google_dot_protobuf_dot_field__mas
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62iomux/v1/galleries.proto\x12\tbiomux.v1\x1a\x14\x62iomux/v1/http.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x8c\x03\n\x07Gallery\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x15\n\rskip_liveness\x18\x02 \x01(\x08\x12\x17\n\x0frequired_traits\x18\x03 \x03(\t\x12\x19\n\x11\x61llow_voice_alone\x18\x04 \x01(\x08\x12\r\n\x05\x66user\x18\x05 \x01(\t\x12\x0e\n\x06\x62undle\x18\x06 \x01(\t\x12\x15\n\rsubject_count\x18\x07 \x01(\x04\x12\x10\n\x08revision\x18\x08 \x01(\x04\x12/\n\x0b\x63reate_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0b\x65xpire_days\x18\n \x01(\x01\x12\x14\n\x0cskip_lockout\x18\x0b \x01(\x08\x12\x1b\n\x13slow_after_failures\x18\x0c \x01(\r\x12\x1a\n\x12\x66irst_wait_seconds\x18\r \x01(\x01\x12\x1b\n\x13lock_after_failures\x18\x0e \x01(\r\x12\x13\n\x0breview_rate\x18\x0f \x01(\x01\x12\x19\n\x11sensor_attributes\x18\x10 \x03(\t\"O\n\x14\x43reateGalleryRequest\x12\x12\n\ngallery_id\x18\x01 \x01(\t\x12#\n\x07gallery\x18\x02 \x01(\x0b\x32\x12.biomux.v1.Gallery\"!\n\x11GetGalleryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"=\n\x14ListGalleriesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"W\n\x15ListGalleriesResponse\x12%\n\tgalleries\x18\x01 \x03(\x0b\x32\x12.biomux.v1.Gallery\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"l\n\x14UpdateGalleryRequest\x12#\n\x07gallery\x18\x01 \x01(\x0b\x32\x12.biomux.v1.Gallery\x12/\n\x0bupdate_mask\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\"3\n\x14\x44\x65leteGalleryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\x32\x98\x04\n\x0eGalleryService\x12\x62\n\rCreateGallery\x12\x1f.biomux.v1.CreateGalleryRequest\x1a\x12.biomux.v1.Gallery\"\x1c\xb2\xa2\x19\x18\x12\r/v1/galleries*\x07gallery\x12\\\n\nGetGallery\x12\x1c.biomux.v1.GetGalleryRequest\x1a\x12.biomux.v1.Gallery\"\x1c\xb2\xa2\x19\x18\n\x16/v1/{name=galleries/*}\x12g\n\rListGalleries\x12\x1f.biomux.v1.ListGalleriesRequest\x1a .biomux.v1.ListGalleriesResponse\"\x13\xb2\xa2\x19\x0f\n\r/v1/galleries\x12s\n\rUpdateGallery\x12\x1f.biomux.v1.UpdateGalleryRequest\x1a\x12.biomux.v1.Gallery\"-\xb2\xa2\x19)\x1a\x1e/v1/{gallery.name=galleries/*}*\x07gallery\x12\x66\n\rDeleteGallery\x12\x1f.biomux.v1.DeleteGalleryRequest\x1a\x16.google.protobuf.Empty\"\x1c\xb2\xa2\x19\x18\"\x16/v1/{name=galleries/*}b\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62iomux/v1/galleries.proto\x12\tbiomux.v1\x1a\x14\x62iomux/v1/http.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a google/protobuf/field_mask.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9e\x03\n\x07Gallery\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x15\n\rskip_liveness\x18\x02 \x01(\x08\x12\x17\n\x0frequired_traits\x18\x03 \x03(\t\x12\x19\n\x11\x61llow_voice_alone\x18\x04 \x01(\x08\x12\r\n\x05\x66user\x18\x05 \x01(\t\x12\x0e\n\x06\x62undle\x18\x06 \x01(\t\x12\x1b\n\rsubject_count\x18\x07 \x01(\x04\x42\x04\xb8\xa2\x19\x01\x12\x16\n\x08revision\x18\x08 \x01(\x04\x42\x04\xb8\xa2\x19\x01\x12\x35\n\x0b\x63reate_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x04\xb8\xa2\x19\x01\x12\x13\n\x0b\x65xpire_days\x18\n \x01(\x01\x12\x14\n\x0cskip_lockout\x18\x0b \x01(\x08\x12\x1b\n\x13slow_after_failures\x18\x0c \x01(\r\x12\x1a\n\x12\x66irst_wait_seconds\x18\r \x01(\x01\x12\x1b\n\x13lock_after_failures\x18\x0e \x01(\r\x12\x13\n\x0breview_rate\x18\x0f \x01(\x01\x12\x19\n\x11sensor_attributes\x18\x10 \x03(\t\"O\n\x14\x43reateGalleryRequest\x12\x12\n\ngallery_id\x18\x01 \x01(\t\x12#\n\x07gallery\x18\x02 \x01(\x0b\x32\x12.biomux.v1.Gallery\"!\n\x11GetGalleryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"=\n\x14ListGalleriesRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"W\n\x15ListGalleriesResponse\x12%\n\tgalleries\x18\x01 \x03(\x0b\x32\x12.biomux.v1.Gallery\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"l\n\x14UpdateGalleryRequest\x12#\n\x07gallery\x18\x01 \x01(\x0b\x32\x12.biomux.v1.Gallery\x12/\n\x0bupdate_mask\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.FieldMask\"3\n\x14\x44\x65leteGalleryRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x66orce\x18\x02 \x01(\x08\x32\x98\x04\n\x0eGalleryService\x12\x62\n\rCreateGallery\x12\x1f.biomux.v1.CreateGalleryRequest\x1a\x12.biomux.v1.Gallery\"\x1c\xb2\xa2\x19\x18\x12\r/v1/galleries*\x07gallery\x12\\\n\nGetGallery\x12\x1c.biomux.v1.GetGalleryRequest\x1a\x12.biomux.v1.Gallery\"\x1c\xb2\xa2\x19\x18\n\x16/v1/{name=galleries/*}\x12g\n\rListGalleries\x12\x1f.biomux.v1.ListGalleriesRequest\x1a .biomux.v1.ListGalleriesResponse\"\x13\xb2\xa2\x19\x0f\n\r/v1/galleries\x12s\n\rUpdateGallery\x12\x1f.biomux.v1.UpdateGalleryRequest\x1a\x12.biomux.v1.Gallery\"-\xb2\xa2\x19)\x1a\x1e/v1/{gallery.name=galleries/*}*\x07gallery\x12\x66\n\rDeleteGallery\x12\x1f.biomux.v1.DeleteGalleryRequest\x1a\x16.google.protobuf.Empty\"\x1c\xb2\xa2\x19\x18\"\x16/v1/{name=galleries/*}b\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'biomux_client.v1.galleries_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_GALLERY'].fields_by_name['subject_count']._loaded_options = None
+  _globals['_GALLERY'].fields_by_name['subject_count']._serialized_options = b'\270\242\031\001'
+  _globals['_GALLERY'].fields_by_name['revision']._loaded_options = None
+  _globals['_GALLERY'].fields_by_name['revision']._serialized_options = b'\270\242\031\001'
+  _globals['_GALLERY'].fields_by_name['create_time']._loaded_options = None
+  _globals['_GALLERY'].fields_by_name['create_time']._serialized_options = b'\270\242\031\001'
   _globals['_GALLERYSERVICE'].methods_by_name['CreateGallery']._loaded_options = None
   _globals['_GALLERYSERVICE'].methods_by_name['CreateGallery']._serialized_options = b'\262\242\031\030\022\r/v1/galleries*\007gallery'
   _globals['_GALLERYSERVICE'].methods_by_name['GetGallery']._loaded_options = None
@@ -46,19 +52,19 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GALLERYSERVICE'].methods_by_name['DeleteGallery']._loaded_options = None
   _globals['_GALLERYSERVICE'].methods_by_name['DeleteGallery']._serialized_options = b'\262\242\031\030\"\026/v1/{name=galleries/*}'
   _globals['_GALLERY']._serialized_start=159
-  _globals['_GALLERY']._serialized_end=555
-  _globals['_CREATEGALLERYREQUEST']._serialized_start=557
-  _globals['_CREATEGALLERYREQUEST']._serialized_end=636
-  _globals['_GETGALLERYREQUEST']._serialized_start=638
-  _globals['_GETGALLERYREQUEST']._serialized_end=671
-  _globals['_LISTGALLERIESREQUEST']._serialized_start=673
-  _globals['_LISTGALLERIESREQUEST']._serialized_end=734
-  _globals['_LISTGALLERIESRESPONSE']._serialized_start=736
-  _globals['_LISTGALLERIESRESPONSE']._serialized_end=823
-  _globals['_UPDATEGALLERYREQUEST']._serialized_start=825
-  _globals['_UPDATEGALLERYREQUEST']._serialized_end=933
-  _globals['_DELETEGALLERYREQUEST']._serialized_start=935
-  _globals['_DELETEGALLERYREQUEST']._serialized_end=986
-  _globals['_GALLERYSERVICE']._serialized_start=989
-  _globals['_GALLERYSERVICE']._serialized_end=1525
+  _globals['_GALLERY']._serialized_end=573
+  _globals['_CREATEGALLERYREQUEST']._serialized_start=575
+  _globals['_CREATEGALLERYREQUEST']._serialized_end=654
+  _globals['_GETGALLERYREQUEST']._serialized_start=656
+  _globals['_GETGALLERYREQUEST']._serialized_end=689
+  _globals['_LISTGALLERIESREQUEST']._serialized_start=691
+  _globals['_LISTGALLERIESREQUEST']._serialized_end=752
+  _globals['_LISTGALLERIESRESPONSE']._serialized_start=754
+  _globals['_LISTGALLERIESRESPONSE']._serialized_end=841
+  _globals['_UPDATEGALLERYREQUEST']._serialized_start=843
+  _globals['_UPDATEGALLERYREQUEST']._serialized_end=951
+  _globals['_DELETEGALLERYREQUEST']._serialized_start=953
+  _globals['_DELETEGALLERYREQUEST']._serialized_end=1004
+  _globals['_GALLERYSERVICE']._serialized_start=1007
+  _globals['_GALLERYSERVICE']._serialized_end=1543
 # @@protoc_insertion_point(module_scope)

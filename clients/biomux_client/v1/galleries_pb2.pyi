@@ -55,9 +55,9 @@ class Gallery(_message.Message):
     server, absolute or within its bundles folder; afterwards, the name of the server's own copy.
     """
     subject_count: _builtins.int
-    """Output only."""
+    """How many are enrolled."""
     revision: _builtins.int
-    """Output only: rises with every enrollment and deletion."""
+    """Rises with every change to a subject."""
     expire_days: _builtins.float
     """Erases a subject this many days after their latest enrollment, unless they have an expiry of their own.
     Defaults to never.
@@ -80,7 +80,7 @@ class Gallery(_message.Message):
 
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp:
-        """Output only."""
+        """When it was made."""
 
     @_builtins.property
     def sensor_attributes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import descriptor_pb2 as google_dot_protobuf_dot_descriptor__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x62iomux/v1/http.proto\x12\tbiomux.v1\x1a google/protobuf/descriptor.proto\"e\n\x08HttpRule\x12\r\n\x03get\x18\x01 \x01(\tH\x00\x12\x0e\n\x04post\x18\x02 \x01(\tH\x00\x12\x0f\n\x05patch\x18\x03 \x01(\tH\x00\x12\x10\n\x06\x64\x65lete\x18\x04 \x01(\tH\x00\x12\x0c\n\x04\x62ody\x18\x05 \x01(\tB\t\n\x07pattern:C\n\x04http\x12\x1e.google.protobuf.MethodOptions\x18\xa6\x94\x03 \x01(\x0b\x32\x13.biomux.v1.HttpRuleb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14\x62iomux/v1/http.proto\x12\tbiomux.v1\x1a google/protobuf/descriptor.proto\"e\n\x08HttpRule\x12\r\n\x03get\x18\x01 \x01(\tH\x00\x12\x0e\n\x04post\x18\x02 \x01(\tH\x00\x12\x0f\n\x05patch\x18\x03 \x01(\tH\x00\x12\x10\n\x06\x64\x65lete\x18\x04 \x01(\tH\x00\x12\x0c\n\x04\x62ody\x18\x05 \x01(\tB\t\n\x07pattern:C\n\x04http\x12\x1e.google.protobuf.MethodOptions\x18\xa6\x94\x03 \x01(\x0b\x32\x13.biomux.v1.HttpRule:4\n\x0boutput_only\x12\x1d.google.protobuf.FieldOptions\x18\xa7\x94\x03 \x01(\x08\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)

@@ -59,5 +59,8 @@ class HttpRule(_message.Message):
 Global___HttpRule: _TypeAlias = HttpRule  # noqa: Y015
 
 HTTP_FIELD_NUMBER: _builtins.int
+OUTPUT_ONLY_FIELD_NUMBER: _builtins.int
 http: _extension_dict._ExtensionFieldDescriptor[_descriptor_pb2.MethodOptions, Global___HttpRule]
 """Where the HTTP API serves an RPC."""
+output_only: _extension_dict._ExtensionFieldDescriptor[_descriptor_pb2.FieldOptions, _builtins.bool]
+"""The server sets it, and ignores it in a request."""

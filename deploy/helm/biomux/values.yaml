@@ -24,6 +24,8 @@ resources:
 service:
   type: ClusterIP
   port: 50051
+  # The HTTP API and the console, over TLS. 0 leaves them out.
+  httpPort: 8750
 
 # A claim that holds the model files. Without one, each pod that runs models downloads them.
 modelsClaim: ""
@@ -39,7 +41,7 @@ triton:
 # Takes effect if the cluster's network plugin enforces policies. Only the replicas may call Triton.
 networkPolicy:
   enabled: true
-  # Who may call gRPC, as NetworkPolicy peers. An empty list allows anyone.
+  # Who may call gRPC and HTTP, as NetworkPolicy peers. An empty list allows anyone.
   clients: []
   # Who may read the metrics, which need no key. The default is any pod in the cluster; an empty list allows no one.
   scrapers:

@@ -1,6 +1,6 @@
 """The one way to a service: the key, its role, galleries and quota, stream limits, redaction and the audit log.
 
-It knows nothing of the transport. Each transport calls `admit`, then `unary` or `stream`.
+It knows nothing of the transport. Each transport calls `admit`, then `unary`, `stream` or `feed`.
 """
 
 import asyncio
@@ -17,7 +17,7 @@ from typing import Any
 from biomux.api.job_queue import JobQueue
 from biomux.api.memory_budget import MemoryBudget
 from biomux.api.outage import Outage
-from biomux.errors import BiomuxError, Overloaded, Unavailable
+from biomux.errors import BiomuxError, Overloaded, TimedOut, Unavailable
 from biomux.security.api_keys import Principal
 from biomux.security.audit import AuditLog
 from biomux.security.authentication import TRUST_SECONDS, Authenticator
@@ -31,7 +31,7 @@ from biomux_client.v1.decisions_pb2 import Decision
 CALLER: ContextVar[Principal] = ContextVar("caller")
 
 Method = Callable[..., Awaitable[Any]]
-"""A service's method. A unary one takes the request; a stream takes a `Read` and a `Write`."""
+"""A service's method. It takes the request, a stream's `Read` and `Write`, or a feed's request and `Write`."""
 Read = Callable[[], Awaitable[Any]]
 """Gives the next request, or None after the last. An iterator would hold on to each until the next came."""
 Write = Callable[[Any], Awaitable[None]]
@@ -49,6 +49,21 @@ class AdmittedCall:
     decided: bool = False
     captures: int = 0
     """In a stream."""
+
+    def decided_now(self, decision: Decision) -> Event:
+        """Gives the decision its id, time and source."""
+        now = time.time_ns() // 1000
+        decision.id, decision.source = uuid.uuid4().hex, self.target.source or self.principal.name
+        decision.track = decision.track or decision.id
+        decision.time.FromMicroseconds(now)
+        (event,) = self.events(_outcome(decision), decision.subject)
+        return event._replace(
+            gallery=decision.gallery.removeprefix("galleries/") or event.gallery,
+            more_galleries="" if decision.subject else " ".join(self.target.more_galleries),
+            time=now / 10**6,
+            decision=decision.id,
+            **{name: getattr(decision, name) for name in ("source", "track", "reason_code", "reason")},
+        )
 
     def events(self, outcome: str = "OK", subject: str = "") -> list[Event]:
         subjects = [subject] if subject else self.target.subjects or [None]
@@ -86,14 +101,18 @@ class Guard:
         self._streams: Counter[str] = Counter()
 
     async def admit(
-        self, rpc: str, authorization: str, peer: str, seconds_left: float | None = None
+        self, rpc: str, authorization: str, peer: str, seconds_left: float | None = None, gallery: str = ""
     ) -> AdmittedCall:
-        """Needs none of the request, so a stranger's is never read, and a refusal costs little."""
+        """Needs none of the request, so a stranger's is never read, and a refusal costs little.
+
+        `gallery` is for a transport that knows it already.
+        """
         record = current_call()
         try:
             principal = await self._authenticator.principal(authorization)
             record.key = principal.name
             rule = rule_for(principal, rpc)
+            check_target(principal, Target(gallery))
             if not (quota := self._quotas.get(principal)):
                 quota = self._quotas[principal] = Quota(self._settings, principal)
             quota.admit(search=rule.search)
@@ -123,6 +142,18 @@ class Guard:
         async with self._audited(call), self._open_stream(call):
             await method(partial(self._read, call, read), lambda reply: write(self._released(call, reply)))
 
+    async def feed(self, call: AdmittedCall, method: Method, request: Any, write: Write) -> None:
+        async def in_time(reply: Any) -> None:
+            try:
+                async with asyncio.timeout(seconds := self._settings.idle_seconds):
+                    await write(self._released(call, reply))
+            except TimeoutError:
+                raise TimedOut("STREAM_IDLE", f"Nothing was read for {seconds:g} seconds.") from None
+
+        async with self._audited(call), self._open_stream(call):
+            self._check_target(call, request)
+            await method(request, in_time)
+
     def _check_target(self, call: AdmittedCall, request: Any) -> None:
         call.target = call.rule.target(request)
         if call.target.token is not None:
@@ -146,15 +177,18 @@ class Guard:
 
     def _released(self, call: AdmittedCall, reply: Any) -> Any:
         for result in _results(reply):
-            outcome = result.DESCRIPTOR.fields_by_name["outcome"].enum_type.values_by_number[result.outcome]
-            for event in call.events(name := outcome.name.partition("OUTCOME_")[2], result.subject):
+            name = _outcome(result)
+            for event in (
+                [call.decided_now(result)]
+                if isinstance(result, Decision)
+                else call.events(name, result.subject)
+            ):
                 self._audit.note(event)
             if call.rule.search and name != "MATCH" and (name == "SPOOF" or result.HasField("score")):
                 call.quota.note_failed_search()
             call.decided, result.call_id = True, current_call().id
-            if isinstance(result, Decision):
-                result.id, result.source = uuid.uuid4().hex, call.target.source or call.principal.name
-                result.time.FromMicroseconds(time.time_ns() // 1000)
+        if getattr(reply, "faces", None):
+            reply.decision.CopyFrom(reply.faces[0])
         redact(call.principal, reply)
         return reply
 
@@ -214,6 +248,11 @@ class Guard:
             # Or breaking off would be a free guess.
             if call.rule.search and call.captures and not call.decided:
                 call.quota.note_failed_search()
+
+
+def _outcome(result: Any) -> str:
+    names = result.DESCRIPTOR.fields_by_name["outcome"].enum_type.values_by_number
+    return str(names[result.outcome].name.partition("OUTCOME_")[2])
 
 
 def _results(reply: Any) -> list[Any]:

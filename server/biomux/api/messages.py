@@ -10,7 +10,7 @@ from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from biomux.engine.requests import Capture
-from biomux.errors import InvalidRequest, Unusable
+from biomux.errors import InvalidRequest, Unusable, require
 from biomux.media.audio import raw_audio
 from biomux.media.images import raw_image
 from biomux.sdk import Audio, Box, Hint, Image
@@ -19,6 +19,7 @@ from biomux_client.v1 import captures_pb2
 M = TypeVar("M", bound=Message)
 
 MAX_CAPTURES = 256
+_FIRST_SECOND, _LAST_SECOND = -62_135_596_800, 253_402_300_799  # the years 1 to 9999
 _SCALARS = {type(None), str, float, int, bool, bytes}
 _LAYOUTS = {
     n: name.removeprefix("PIXEL_LAYOUT_").lower() for name, n in captures_pb2.PixelLayout.items() if n
@@ -67,7 +68,20 @@ def _content(message: captures_pb2.Capture) -> bytes | Image | Audio:
 
 
 def timestamp(seconds: float) -> Timestamp:
-    return Timestamp(seconds=int(seconds), nanos=int(seconds % 1 * 1e6) * 1000)
+    whole, microseconds = divmod(round(seconds * 1e6), 10**6)
+    return Timestamp(seconds=whole, nanos=microseconds * 1000)
+
+
+def seconds_of(message: Message, name: str) -> float | None:
+    """Of a timestamp field, since 1970."""
+    if not message.HasField(name):
+        return None
+    moment = getattr(message, name)
+    require(
+        _FIRST_SECOND <= moment.seconds < _LAST_SECOND and 0 <= moment.nanos < 10**9,
+        f"{name} is no valid time",
+    )
+    return float((moment.seconds * 10**6 + moment.nanos // 1000) / 10**6)
 
 
 def to_message(kind: type[M], value: object) -> M:

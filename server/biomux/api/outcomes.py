@@ -14,6 +14,7 @@ from biomux.telemetry.metrics import ERRORS, RPC_SECONDS
 from biomux.telemetry.tracing import call_span, describe
 from biomux_client.tags import CALL_ID_HEADER, call_id
 
+DOMAIN = "biomux"
 WARNINGS_PER_SECOND = 10
 """So that an overload doesn't flood the log too. The audit log has the rest."""
 _SERVERS_FAULTS = {"INTERNAL", "UNAVAILABLE", "DEADLINE_EXCEEDED", "RESOURCE_EXHAUSTED"}
@@ -49,6 +50,11 @@ class CallFailed(Exception):
         self.call_id = current_call().id
 
 
+def is_stream(rpc: str) -> bool:
+    """It lasts as long as its caller likes."""
+    return rpc.startswith(("Streaming", "Watch"))
+
+
 def failure_of(error: Exception) -> CallFailed:
     """Counts the error, once."""
     if isinstance(error, CallFailed):
@@ -58,7 +64,7 @@ def failure_of(error: Exception) -> CallFailed:
         error = errors.BiomuxError("INTERNAL", "The server failed. Its log has the details.")
     if not isinstance(error, errors.Cancelled):
         ERRORS.labels(error.reason).inc()
-    message = error.message.encode()[:_MAX_MESSAGE].decode(errors="ignore")
+    message = error.message.encode(errors="backslashreplace")[:_MAX_MESSAGE].decode(errors="ignore")
     return CallFailed(_CODES.get(type(error), "INTERNAL"), error.reason, message)
 
 
@@ -98,7 +104,7 @@ class Outcomes:
 
     def _note(self, call: CallRecord, facts: Mapping[str, str], seconds: float) -> None:
         _rpc_seconds(facts["rpc"], facts["code"]).observe(seconds)
-        slow = seconds >= self._slow_seconds and not facts["rpc"].startswith("Streaming")
+        slow = seconds >= self._slow_seconds and not is_stream(facts["rpc"])
         notable = (slow or facts["code"] in _LOGGED_CODES) and self._warnings.take()
         if log.isEnabledFor(level := logging.WARNING if notable else logging.DEBUG):
             stages = {stage: round(spent, 4) for stage, spent in call.stage_seconds.copy().items()}

@@ -70,6 +70,14 @@ class Run:
                     raise Unavailable("NO_SERVER", f"{advice} ({error})") from error
                 raise
 
+    def works_remotely(self) -> bool:
+        """For a command that opens the database where it can, and otherwise calls a server."""
+        from biomux.storage.sql.engines import DATABASE_FILE
+
+        settings, asked = self.settings, click.get_current_context().params.get("server")
+        has_database = settings.database_url or (settings.data_dir / DATABASE_FILE).exists()
+        return bool(asked or (settings.server and not has_database))
+
     def database(self, *, create: bool = False) -> "closing[Database]":
         from biomux.storage.sql.database import Database
 
@@ -110,6 +118,9 @@ trait_option = partial(
 gallery_option = click.option("--gallery", default="default", show_default=True, help="The gallery's id.")
 dpi_option = click.option("--dpi", type=float, help="The scans' resolution.")
 server_option = click.option("--server", metavar="HOST:PORT", help="Default: the server of the data folder.")
+remote_option = click.option(
+    "--server", metavar="HOST:PORT", help="Call this server as an admin. Default: open the database."
+)
 
 
 def command(name: str | None = None) -> Callable[[Callable[..., bool | None]], click.Command]:

@@ -19,7 +19,8 @@ class TableError(ValueError):
 class Table(NamedTuple):
     rows: dict[int, dict[str, str]]
     """By line number. An optional column that the file lacks is empty."""
-    ignored_columns: list[str]
+    other_columns: list[str]
+    """One that the header names twice is listed twice."""
 
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Table:
@@ -41,11 +42,16 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
             raise in_line(line, f"it has more cells than the header. Quote a cell that holds {delimiter!r}")
         if empty := [name for name in required if not row[name]]:
             raise in_line(line, f"its {empty[0]} is empty")
-        if _ROUNDED_NUMBER.fullmatch(row[required[0]]):
+        if is_rounded(row[required[0]]):
             raise in_line(line, f"a spreadsheet rounded the id {row[required[0]]}. Format the column as text")
     if not rows:
         raise TableError("it has no rows below its header")
     return Table(rows, [name for name in header if name and name not in columns])
+
+
+def is_rounded(cell: str) -> bool:
+    """As a spreadsheet saves a long number."""
+    return bool(_ROUNDED_NUMBER.fullmatch(cell))
 
 
 def in_line(line: int, cause: object) -> TableError:

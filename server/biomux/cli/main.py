@@ -2,7 +2,7 @@
 
 import click
 
-from biomux.cli.client import duplicates, galleries, importing, recognition, stream, subjects
+from biomux.cli.client import duplicates, events, galleries, importing, recognition, stream, subjects
 from biomux.cli.common import Commands
 from biomux.cli.database import api_keys, audit, backup, check, export, purge, template_keys
 from biomux.cli.local import demo, evaluation, models, serve, training
@@ -18,6 +18,7 @@ main = click.version_option(package_name="biomux")(
             stream.stream,
             importing.import_captures,
             subjects.list_subjects,
+            subjects.update,
             subjects.templates,
             subjects.delete,
             subjects.unlock,
@@ -32,6 +33,7 @@ main = click.version_option(package_name="biomux")(
             backup.backup,
             check.check,
             purge.purge,
+            events.events,
             audit.audit,
             galleries.galleries,
             api_keys.keys,

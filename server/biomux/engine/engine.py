@@ -10,7 +10,8 @@ from biomux.engine.enrollment.registration import register
 from biomux.engine.galleries import GalleryManager
 from biomux.engine.matching.claim import Claim
 from biomux.engine.matching.cohort import GalleryCohort
-from biomux.engine.matching.deciders import Identification
+from biomux.engine.matching.deciders import Decider, Identification
+from biomux.engine.matching.joint_search import JointSearch, joint_gallery
 from biomux.engine.monitoring import feedback
 from biomux.engine.monitoring.accuracy_monitor import AccuracyMonitor
 from biomux.engine.monitoring.drift import Drift
@@ -42,30 +43,37 @@ class Engine:
         self._previous = PreviousModels(settings, components) if changing else None
         self.media = {trait: kind.medium for trait, kind in components.plugins.extractors.items()}
         """By trait: `Image` or `Audio`."""
+        self.positions = components.positions
         self.galleries = GalleryManager(components, store, indexes)
         self.subjects = SubjectManager(components, store, indexes, self._lockout, self.pipeline)
         self.monitor = AccuracyMonitor(store, self.pipeline)
 
-    def pipeline(self, gallery_name: str) -> Pipeline:
-        """As the gallery stands at this moment."""
-        gallery = self._store.galleries.get(gallery_name)
+    def pipeline(self, *gallery_names: str) -> Pipeline:
+        """As the gallery stands at this moment. For several, one that reads captures for them all."""
+        galleries = [self._store.galleries.get(name) for name in gallery_names]
+        gallery = joint_gallery(galleries) if galleries[1:] else galleries[0]
         if self._previous and not gallery.policy.bundle:
             return TwoModelPipeline(self._components, gallery, self._previous)
         return Pipeline(self._components, gallery)
 
     def recognition(self, query: Query, streaming: Streaming | None = None) -> Recognition:
-        decider = (
-            Identification(query, self._indexes, self._cohort, self._drift.note)
-            if query.subject is None
-            else Claim(query, self._store, self._lockout, self._cohort)
-        )
+        decider: Decider
+        if query.subject is None:
+            search = Identification(query, self._indexes, self._cohort, self._drift.note)
+            decider = JointSearch(search, self.pipeline) if query.galleries[1:] else search
+        else:
+            query = replace(query, subject=self._store.subjects.enrolled_as(query.gallery, query.subject))
+            decider = Claim(query, self._store, self._lockout, self._cohort)
         make_token = (
             partial(feedback.make_token, self._store, query.subject) if query.want_feedback_token else None
         )
-        return Recognition(partial(self.pipeline, query.gallery), decider, streaming, make_token)
+        return Recognition(partial(self.pipeline, *query.galleries), decider, streaming, make_token)
 
     def enrollment(self, enrollee: Enrollee, *, streaming: bool = False) -> Enrollment:
         pipeline = self.pipeline(enrollee.gallery)
+        enrollee = replace(
+            enrollee, subject=self._store.subjects.enrolled_as(enrollee.gallery, enrollee.subject)
+        )
         store = partial(register, self._store, self._indexes, pipeline, enrollee)
         return Enrollment(pipeline, store, streaming=streaming, skip_unusable=enrollee.skip_unusable)
 

@@ -1,18 +1,21 @@
 """What the engine is asked, checked as it is built. The names and meanings are those of the protos."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from biomux.errors import require
 from biomux.evidence.thresholds import FALSE_POSITIVE_RATE
 from biomux.names import DEFAULT_GALLERY
 from biomux.sdk import Audio, Image
+from biomux.storage.details import DetailsChange, check_filter
 
 RECORD = "record"
 """In place of a trait: a standard record, with all its views."""
 DPI_RANGE = (50, 10_000)
 MAX_CANDIDATES = 100
+MAX_GALLERIES = 16
 MAX_WINDOW_SECONDS = 60
 
 
@@ -48,8 +51,22 @@ class Query:
     each_face: bool = False
     explain: bool = False
     want_feedback_token: bool = False
+    more_galleries: tuple[str, ...] = ()
+    where: Mapping[str, str] = field(default_factory=dict)
+    for_sensor: bool = False
+    """Only the gallery's `sensor_attributes` may be shown or filtered by."""
+
+    @property
+    def galleries(self) -> list[str]:
+        return list(dict.fromkeys((self.gallery, *self.more_galleries)))
 
     def __post_init__(self) -> None:
+        check_filter(self.where)
+        require(len(self.galleries) <= MAX_GALLERIES, f"a search covers at most {MAX_GALLERIES} galleries")
+        require(
+            not (self.want_feedback_token and self.galleries[1:]),
+            "a feedback token is for a search of one gallery",
+        )
         require(0 < self.rate < 1, f"the rate is {self.rate:g}; it must be above 0 and below 1, such as 1e-4")
         require(
             0 <= self.max_candidates <= MAX_CANDIDATES, f"max_candidates must be at most {MAX_CANDIDATES}"
@@ -86,6 +103,7 @@ class Enrollee:
     expect: Expectation | None = None
     skip_unusable: bool = False
     false_positive_rate: float = FALSE_POSITIVE_RATE
+    details: DetailsChange | None = None
 
     def __post_init__(self) -> None:
         Query(self.false_positive_rate)

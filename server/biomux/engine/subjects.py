@@ -1,6 +1,6 @@
 """The use cases that manage enrolled subjects."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -13,10 +13,11 @@ from biomux.engine.plugins.isolation import guarded
 from biomux.engine.plugins.pipeline import Pipeline
 from biomux.engine.requests import Query
 from biomux.engine.results import Candidate
-from biomux.errors import BiomuxError, Conflict, InvalidRequest, NotFound, require
+from biomux.errors import BiomuxError, Conflict, InvalidRequest, NotConfigured, NotFound, require
 from biomux.sdk import Slot
 from biomux.search.indexes import Indexes
 from biomux.security.lockout import Lockout, is_locked
+from biomux.storage.details import DetailsChange, check_filter
 from biomux.storage.store import Store
 from biomux.storage.values import DAY_SECONDS, Entry, Gallery, Subject
 
@@ -57,14 +58,34 @@ class SubjectManager:
         self._indexes = indexes
         self._lockout = lockout
         self._pipeline_of = pipeline_of
+        self._enrolled_as = store.subjects.enrolled_as
 
     def get(self, gallery_name: str, name: str) -> SubjectStatus:
-        gallery = self._store.galleries.get(gallery_name)
-        return self._statuses(gallery, [self._store.subjects.get(gallery, name)])[0]
+        return self._statuses(self._store.galleries.get(gallery_name), [self._stored(gallery_name, name)])[0]
 
-    def page(self, gallery_name: str, after: str, size: int, containing: str = "") -> list[SubjectStatus]:
+    def page(
+        self,
+        gallery_name: str,
+        after: str,
+        size: int,
+        containing: str = "",
+        where: Mapping[str, str] | None = None,
+    ) -> list[SubjectStatus]:
+        check_filter(where or {})
         gallery = self._store.galleries.get(gallery_name)
-        return self._statuses(gallery, self._store.subjects.page(gallery, after, size, containing))
+        among = set(self._indexes.having(gallery, where).tolist()) if where else None
+        return self._statuses(gallery, self._store.subjects.page(gallery, after, size, containing, among))
+
+    def update(self, gallery_name: str, name: str, change: DetailsChange) -> SubjectStatus:
+        self._store.subjects.update(gallery_name, self._enrolled_as(gallery_name, name), change)
+        return self.get(gallery_name, name)
+
+    def attributes(self, gallery_name: str, numbers: Collection[int]) -> dict[int, Mapping[str, str]]:
+        """Of those who are still enrolled."""
+        with suppress(NotFound, NotConfigured):
+            found = self._store.subjects.numbered(self._store.galleries.get(gallery_name), list(numbers))
+            return {each.number: each.details.attributes for each in found}
+        return {}
 
     def duplicate_finder(self, gallery_name: str, rate: float) -> Callable[[Subject], list[Candidate] | None]:
         """A search for one subject's duplicates. It gives None if the subject has nothing to search with."""
@@ -86,6 +107,7 @@ class SubjectManager:
         ]
 
     def mark_different(self, gallery_name: str, name: str, other: str) -> None:
+        name, other = (self._enrolled_as(gallery_name, each) for each in (name, other))
         require(name != other, "a subject can't be told apart from itself")
         self._store.reviews.mark_different(gallery_name, name, other)
 
@@ -101,13 +123,16 @@ class SubjectManager:
                 )
             return kept
 
-        self._store.subjects.remove_templates(gallery_name, name, keep, request_id)
+        self._store.subjects.remove_templates(
+            gallery_name, self._enrolled_as(gallery_name, name), keep, request_id
+        )
         self._indexes.follow(gallery_name)
         return self.get(gallery_name, name)
 
     def merge(
         self, gallery_name: str, name: str, duplicate: str, request_id: str, *, force: bool
     ) -> SubjectStatus:
+        name, duplicate = (self._enrolled_as(gallery_name, each) for each in (name, duplicate))
         merge(self._store, self._pipeline_of(gallery_name), name, duplicate, request_id, force=force)
         self._indexes.follow(gallery_name)
         return self.get(gallery_name, name)
@@ -116,7 +141,7 @@ class SubjectManager:
         self._lockout.unlock(self._stored(gallery_name, name).number)
 
     def delete(self, gallery_name: str, name: str, request_id: str = "") -> None:
-        self._store.subjects.delete(gallery_name, name, request_id)
+        self._store.subjects.delete(gallery_name, self._enrolled_as(gallery_name, name), request_id)
         self._indexes.follow(gallery_name)
 
     def records(self, gallery_name: str, name: str, record_format: str) -> list[tuple[Slot, bytes]]:
@@ -142,7 +167,9 @@ class SubjectManager:
         return records
 
     def _stored(self, gallery_name: str, name: str) -> Subject:
-        return self._store.subjects.get(self._store.galleries.get(gallery_name), name)
+        return self._store.subjects.get(
+            self._store.galleries.get(gallery_name), self._enrolled_as(gallery_name, name)
+        )
 
     def _statuses(self, gallery: Gallery, subjects: Sequence[Subject]) -> list[SubjectStatus]:
         failures = self._lockout.counts([subject.number for subject in subjects])
@@ -156,7 +183,7 @@ class SubjectManager:
             SubjectStatus(
                 subject,
                 outdated,
-                subject.enroll_time + lifetime if lifetime else None,
+                subject.details.expire_time or (subject.enroll_time + lifetime if lifetime else None),
                 failures.get(subject.number, 0),
                 is_locked(gallery.policy, failures.get(subject.number, 0)),
             )

@@ -1,10 +1,12 @@
 """One process's index of each gallery, on the back end that the `search` setting names."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from biomux.errors import BiomuxError, NotFound, Unavailable
+from biomux.sdk import Array
+from biomux.search.attributes import AttributeIndex
 from biomux.search.catch_up import Diverged, note_divergence
 from biomux.search.memory.local_index import local_indexes
 from biomux.search.protocol import GalleryIndex
@@ -25,6 +27,7 @@ class Indexes:
         self._store = store
         self._new_index = BACK_ENDS[settings.search](store, settings)
         self._held: dict[str, GalleryIndex] = {}
+        self._attributes: dict[str, AttributeIndex] = {}
         self._replacing = threading.Lock()
         self.unreadable = UnreadableSubjects(store.subjects)
 
@@ -44,6 +47,12 @@ class Indexes:
     def held(self, gallery: Gallery) -> GalleryIndex:
         """However far behind it is."""
         return self._held.get(gallery.uid) or self._held.setdefault(gallery.uid, self._new_index(gallery))
+
+    def having(self, gallery: Gallery, attributes: Mapping[str, str]) -> Array:
+        """The numbers of the subjects who have them all."""
+        return self._attributes.setdefault(gallery.uid, AttributeIndex(self._store.subjects)).having(
+            gallery, attributes
+        )
 
     def follow(self, gallery_name: str) -> None:
         """Takes in the gallery's latest writes now, not at the next search."""
@@ -79,6 +88,7 @@ class Indexes:
         self._drop(gallery.uid)
 
     def _drop(self, uid: str) -> None:
+        self._attributes.pop(uid, None)
         with suppress(Unavailable):  # it stays held, so the next refresh tries again
             if index := self._held.get(uid):
                 index.erase()

@@ -21,7 +21,14 @@ class SpaceIndex(Protocol):
         """The numbers of up to `count` subjects, the nearest first, and the cosine of each one's nearest key."""
 
 
-class GalleryIndex(Protocol):
+class Searchable(Protocol):
+    def spaces(self) -> Mapping[str, SpaceIndex]: ...
+
+    def subjects(self, gallery: Gallery, numbers: Sequence[int]) -> list[Subject]:
+        """Those that still exist, in this order."""
+
+
+class GalleryIndex(Searchable, Protocol):
     """Many threads use one at once. It follows the SQL record through `catch_up.next_changes`."""
 
     @property
@@ -36,11 +43,6 @@ class GalleryIndex(Protocol):
 
     def reload(self, gallery: Gallery, numbers: Sequence[int]) -> None:
         """Reads these subjects again, though their revisions have not changed."""
-
-    def spaces(self) -> Mapping[str, SpaceIndex]: ...
-
-    def subjects(self, gallery: Gallery, numbers: Sequence[int]) -> list[Subject]:
-        """Those that still exist, in this order."""
 
     def repair(self, gallery: Gallery) -> bool:
         """Takes one step to restore what the back end has lost. True if nothing is missing."""

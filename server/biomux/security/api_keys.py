@@ -30,14 +30,17 @@ class Principal(NamedTuple):
     galleries: tuple[str, ...] = ()
     """Empty for all."""
 
+    def covers(self, other: "Principal") -> bool:
+        """Whether it may use every gallery that the other may."""
+        return not self.galleries or bool(other.galleries and set(other.galleries) <= set(self.galleries))
+
 
 class ApiKeys:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def create(self, principal: Principal, actor: str) -> str:
-        if not (0 < len(principal.name) <= MAX_NAME and principal.name.isprintable()):
-            raise InvalidRequest("BAD_ARGUMENT", f"A key's name is 1 to {MAX_NAME} characters of text.")
+        key_name(principal.name)
         key = _new_key()
         self._add(key, principal, actor)
         return key
@@ -80,6 +83,12 @@ class ApiKeys:
                 record(connection, [Event(actor, f"CreateKey {principal.name} as {principal.role}")])
         except sa.exc.IntegrityError:
             raise AlreadyExists("KEY_EXISTS", f"There is already a key named {principal.name!r}.") from None
+
+
+def key_name(text: str) -> str:
+    if not (0 < len(text) <= MAX_NAME and text.isprintable()):
+        raise InvalidRequest("BAD_ARGUMENT", f"A key's name is 1 to {MAX_NAME} characters of text.")
+    return text
 
 
 def _principal(row: Any) -> Principal | None:

@@ -12,7 +12,7 @@ TRUST_SECONDS = 1.0
 
 class Authenticator:
     def __init__(self, keys: ApiKeys) -> None:
-        self._keys = keys
+        self.keys = keys
         self._known: dict[str, Principal] = {}
         self._read_at = 0.0
         self._reading = asyncio.Lock()
@@ -21,9 +21,9 @@ class Authenticator:
         scheme, _, key = authorization.partition(" ")
         if scheme.lower() != "bearer" or not key.strip():
             raise Unauthenticated(
-                "KEY_MISSING", 'Send an API key as the metadata "authorization: Bearer KEY".'
+                "KEY_MISSING", 'Send an API key in the header or metadata "authorization: Bearer KEY".'
             )
-        presented = digest(key.strip())
+        presented = digest(key.strip().encode(errors="replace").decode())  # a header may hold any bytes
         if presented not in self._known or time.monotonic() - self._read_at > TRUST_SECONDS:
             await self.refresh()
         if presented not in self._known:
@@ -35,5 +35,5 @@ class Authenticator:
         async with self._reading:
             if self._read_at < asked_at:  # one read serves all who were waiting for it
                 started = time.monotonic()
-                self._known = await asyncio.to_thread(self._keys.principals)
+                self._known = await asyncio.to_thread(self.keys.principals)
                 self._read_at = started

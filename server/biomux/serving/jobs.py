@@ -2,8 +2,9 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 
 from biomux.engine.engine import Engine
 from biomux.engine.monitoring.accuracy_monitor import AccuracyMonitor
@@ -12,6 +13,7 @@ from biomux.search.indexes import Indexes
 from biomux.security.audit import AuditLog
 from biomux.security.authentication import TRUST_SECONDS, Authenticator
 from biomux.serving.scheduler import Job, on_event_loop
+from biomux.serving.shared_rates import SharedRates
 from biomux.settings import Settings
 from biomux.storage.redis import change_feed
 from biomux.storage.redis.connection import RedisConnection
@@ -22,7 +24,7 @@ from biomux.storage.store import Store
 from biomux.storage.values import DAY_SECONDS
 from biomux.telemetry.metrics import ERASURE_AGE
 
-AUDIT_SECONDS = 1.0
+AUDIT_SECONDS = 0.25
 ERASURE_SECONDS = 2.0
 PRUNE_SECONDS = 3600.0
 REPAIR_SECONDS = 0.5
@@ -77,11 +79,17 @@ def rewrite_job(database: Database) -> Job:
     return Job("Rewriting after erasures", ERASURE_SECONDS, step, finish_on_stop=True)
 
 
-def monitor_jobs(settings: Settings, monitor: AccuracyMonitor) -> list[Job]:
+def monitor_jobs(settings: Settings, monitor: AccuracyMonitor, rates: SharedRates) -> list[Job]:
+    def published(measure: Callable[[], None]) -> None:
+        measure()
+        rates.publish(monitor.trial_sets)
+
     return [
         # Twice in each period, so that the time it takes doesn't make the rates older than that.
-        Job("Measuring the feedback", settings.watch_seconds / 2, monitor.measure_feedback),
-        Job("Surveying the galleries", settings.watch_seconds, monitor.survey_galleries),
+        Job(
+            "Measuring the feedback", settings.watch_seconds / 2, partial(published, monitor.measure_feedback)
+        ),
+        Job("Surveying the galleries", settings.watch_seconds, partial(published, monitor.survey_galleries)),
     ]
 
 

@@ -16,6 +16,13 @@ from biomux.telemetry.metrics import VERSION
 from biomux_client.connection import join_address
 
 
+def all_workers(settings: Settings) -> prometheus_client.CollectorRegistry:
+    registry = prometheus_client.REGISTRY
+    if settings.workers > 1:
+        MultiProcessCollector(registry := prometheus_client.CollectorRegistry())
+    return registry
+
+
 def gather_metrics(settings: Settings, engine: Engine) -> prometheus_client.CollectorRegistry:
     def sizes() -> dict[str, int]:
         with suppress(Unavailable):
@@ -24,9 +31,7 @@ def gather_metrics(settings: Settings, engine: Engine) -> prometheus_client.Coll
 
     VERSION.labels(version("biomux")).set(1)
     prometheus_client.disable_created_metrics()
-    registry = prometheus_client.REGISTRY
-    if settings.workers > 1:
-        MultiProcessCollector(registry := prometheus_client.CollectorRegistry())
+    registry = all_workers(settings)
     registry.register(
         AccuracyCollector(
             sizes,

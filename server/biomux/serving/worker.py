@@ -13,6 +13,8 @@ from prometheus_client import PROCESS_COLLECTOR
 
 from biomux.api.api import Api
 from biomux.api.grpc.server import GrpcServer
+from biomux.api.services.status import ServerState
+from biomux.console.site import start_site
 from biomux.engine.engine import Engine
 from biomux.engine.plugins.components import Components
 from biomux.engine.plugins.warm_up import warm_up
@@ -22,7 +24,10 @@ from biomux.security.api_keys import ApiKeys
 from biomux.security.audit import AuditLog
 from biomux.security.authentication import Authenticator
 from biomux.serving.jobs import search_jobs, security_jobs, storage_jobs
+from biomux.serving.metrics_page import all_workers
+from biomux.serving.ports import listener
 from biomux.serving.scheduler import Job, Scheduler, on_event_loop
+from biomux.serving.shared_rates import SharedRates
 from biomux.settings import Settings
 from biomux.storage.sql.database import Database
 from biomux.storage.store import Store
@@ -44,17 +49,18 @@ class Worker:
         self.keys = ApiKeys(database)
         self.engine = Engine(self._components, self._store, self._indexes)
         self.scheduler = Scheduler()
+        self.rates = SharedRates(settings)
         self.faults: dict[str, str] = {}
         self.ready = False
         self._draining = False
         self._cpu_seconds = 0.0
 
-    async def run(self, on_ready: Callable[[Api, AsyncExitStack], Awaitable[None]]) -> None:
+    async def run(self, on_ready: Callable[[AsyncExitStack], Awaitable[None]]) -> None:
         """What `on_ready` puts on the stack is undone before the calls drain."""
         with exporting_spans(self.settings):
             await self._serve(on_ready)
 
-    async def _serve(self, on_ready: Callable[[Api, AsyncExitStack], Awaitable[None]]) -> None:
+    async def _serve(self, on_ready: Callable[[AsyncExitStack], Awaitable[None]]) -> None:
         warm_up(self._components)
         self._refresh()
         gc.freeze()  # a full collection over all that was imported would stall calls for tens of milliseconds
@@ -62,7 +68,10 @@ class Worker:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: loop.is_closed() or loop.call_soon_threadsafe(stopping.set))
         authenticator = Authenticator(self.keys)
-        api = Api(self.settings, self.engine, authenticator, self._audit)
+        state = ServerState(
+            all_workers(self.settings), lambda: self.ready, lambda: self.faults, self.rates.latest
+        )
+        api = Api(self.settings, self.engine, authenticator, self._audit, state)
         server = GrpcServer(self.settings, api)  # only now, or callers would queue at its port
         await self._check_health(server)
         await server.start()
@@ -72,16 +81,20 @@ class Worker:
             *storage_jobs(self.settings, self._store, self.engine),
             *search_jobs(self.settings, self._indexes),
         )
-        extras = AsyncExitStack()
+        extras, stops = AsyncExitStack(), [server.stop]
         try:
-            await on_ready(api, extras)
+            if self.settings.console:
+                socket = listener(self.settings.console_host, self.settings.console_port or 0)
+                stops.append((await start_site(self.settings, api, socket)).cleanup)
+            await on_ready(extras)
             log.info("Serving", extra={"port": server.port})
             await stopping.wait()
         finally:
             log.info("Draining")
             self._draining, self.ready = True, False
             await extras.aclose()
-            await server.stop()
+            api.end_feeds()
+            await asyncio.gather(*(stop() for stop in stops))
             api.jobs.close()
             await asyncio.to_thread(self._finish_background_work)
             log.info("Stopped")

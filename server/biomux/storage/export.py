@@ -13,6 +13,7 @@ from typing import BinaryIO
 import sqlalchemy as sa
 
 from biomux.errors import AlreadyExists, InvalidRequest
+from biomux.storage.details import Details
 from biomux.storage.encryption import Unopenable, Vault
 from biomux.storage.sql.galleries import advance, insert_gallery, locked_gallery, rules_as_text, with_rules
 from biomux.storage.sql.reviews import Review, restore_review
@@ -55,12 +56,13 @@ def write_export(
 
     file.write(HEADING + salt)
     write(ExportedRecord(gallery=ExportedGallery(name=gallery.name, **rules_as_text(gallery))))
-    for name, entries, _, created, enrolled, _ in map(Subject.readable, members):
+    for name, entries, _, created, enrolled, _, details in map(Subject.readable, members):
         subject = ExportedSubject(
             name=name,
             create_time=created,
             enroll_time=enrolled,
-            templates=to_stored(entries),
+            templates=to_stored(entries, details.attributes),
+            expire_time=details.expire_time,
             reviews=others.get(name),
         )
         write(ExportedRecord(subject=subject))
@@ -94,7 +96,10 @@ def read_export(
         while (record := read()).HasField("subject"):
             each = record.subject
             pairs.extend(Review(0, each.name, r.other, r.evidence, r.time, r.different) for r in each.reviews)
-            yield Subject(each.name, from_stored(each.templates), 0, each.create_time, each.enroll_time)
+            details = Details(dict(each.templates.attributes), each.expire_time or None)
+            yield Subject(
+                each.name, from_stored(each.templates), 0, each.create_time, each.enroll_time, details=details
+            )
 
     first = read().gallery
     return with_rules(first.name, first.policy, first.curves), members(), pairs
@@ -114,11 +119,10 @@ def restore(store: Store, source: Gallery, members: Iterable[Subject], pairs: Se
         rows = (
             {
                 "gallery": gallery.uid,
-                "name": subject.name,
                 "revision": revision,
                 "create_time": subject.create_time,
                 "enroll_time": subject.enroll_time,
-                "templates": store.subjects.seal(connection, gallery, subject.name, subject.entries),
+                **store.subjects.columns(connection, gallery, subject),
             }
             for revision, subject in enumerate(members, gallery.revision + 1)
         )

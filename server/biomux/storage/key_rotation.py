@@ -43,7 +43,7 @@ def reseal(store: Store) -> Iterator[int]:
                     {
                         "subject": each.number,
                         "revision": revision,
-                        "templates": store.subjects.seal(connection, gallery, each.name, each.entries),
+                        "templates": store.subjects.columns(connection, gallery, each)["templates"],
                     }
                     for revision, each in enumerate(readable, gallery.revision + 1)
                 ]

@@ -9,6 +9,7 @@ import numpy as np
 
 from biomux.errors import InvalidRequest, NotConfigured
 from biomux.sdk import Curve, Positions, Template
+from biomux.storage.details import Details, check_attributes
 from biomux_client.v1.stored_pb2 import StoredTemplate, StoredTemplates
 
 DEFAULT_FUSER = "likelihood-ratio"
@@ -34,8 +35,12 @@ class Policy:
     first_wait_seconds: float = 30.0
     lock_after_failures: int = 10
     review_rate: float = 0.0
+    sensor_attributes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
+        for name in ("required_traits", "sensor_attributes"):  # JSON and protos give lists
+            object.__setattr__(self, name, tuple(getattr(self, name)))
+        check_attributes(dict.fromkeys(self.sensor_attributes, ""))
         for name, most in (
             ("expire_days", 100 * 366),
             ("first_wait_seconds", DAY_SECONDS),
@@ -93,6 +98,7 @@ class Subject(NamedTuple):
     """Of the latest enrollment."""
     unreadable: str = ""
     """Why the stored templates can't be read, if they can't. There are then no entries."""
+    details: Details = Details()
 
     def readable(self) -> "Subject":
         if self.unreadable:
@@ -103,8 +109,9 @@ class Subject(NamedTuple):
         return self
 
 
-def to_stored(entries: Iterable[Entry]) -> StoredTemplates:
+def to_stored(entries: Iterable[Entry], attributes: Mapping[str, str] | None = None) -> StoredTemplates:
     return StoredTemplates(
+        attributes=attributes,
         templates=[
             StoredTemplate(
                 trait=trait,
@@ -118,7 +125,7 @@ def to_stored(entries: Iterable[Entry]) -> StoredTemplates:
                 former_position=former_position,
             )
             for trait, position, space, template, create_time, former_position in entries
-        ]
+        ],
     )
 
 

@@ -41,6 +41,7 @@ spec:
               valueFrom: {secretKeyRef: {name: {{ $secret }}, key: redis-url, optional: true}}
           ports:
             - {name: grpc, containerPort: 50051}
+            - {name: https, containerPort: 8750}
             - {name: metrics, containerPort: 9464}
           # The gRPC port opens once the gallery is loaded. Kubernetes' gRPC probes can't speak TLS.
           startupProbe: {tcpSocket: {port: grpc}, periodSeconds: 2, failureThreshold: 900}

@@ -10,7 +10,7 @@ spec:
   # Not Egress: the chart doesn't know where PostgreSQL and Redis are.
   policyTypes: [Ingress]
   ingress:
-    - ports: [{port: 50051}]
+    - ports: [{port: 50051}{{ if .Values.service.httpPort }}, {port: 8750}{{ end }}]
       from: {{ toJson .Values.networkPolicy.clients }}
     {{- with .Values.networkPolicy.scrapers }}
     - ports: [{port: 9464}]

@@ -8,3 +8,6 @@ spec:
   selector: {{- include "biomux.labels" . | nindent 4 }}
   ports:
     - {name: grpc, port: {{ .Values.service.port }}, targetPort: grpc}
+    {{- with .Values.service.httpPort }}
+    - {name: https, port: {{ . }}, targetPort: https, appProtocol: https}
+    {{- end }}

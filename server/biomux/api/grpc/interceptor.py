@@ -12,13 +12,12 @@ from google.rpc import error_details_pb2, status_pb2
 from grpc_status import rpc_status
 
 from biomux.api.api import Api
-from biomux.api.outcomes import CallFailed
+from biomux.api.outcomes import DOMAIN, CallFailed
 from biomux.errors import Cancelled, InvalidRequest
 from biomux_client.tags import CALL_ID_HEADER
 
 Context: TypeAlias = grpc.aio.ServicerContext[Any, Any]
 
-DOMAIN = "biomux"
 _OPEN_SERVICES = ("/grpc.health.v1.", "/grpc.reflection.")
 
 
@@ -35,7 +34,7 @@ class GuardInterceptor(grpc.aio.ServerInterceptor):
             # A unary call is served as a stream of requests too, so that gRPC does not take in its request first.
             wrap = (
                 grpc.stream_stream_rpc_method_handler
-                if handler.stream_stream
+                if handler.response_streaming
                 else grpc.stream_unary_rpc_method_handler
             )
             serve = partial(self._serve, details.method.rpartition("/")[2], handler)
@@ -70,6 +69,8 @@ class GuardInterceptor(grpc.aio.ServerInterceptor):
             return await guard.stream(call, handler.stream_stream, partial(_read, context), context.write)
         if (request := await _read(context)) is None:
             raise InvalidRequest("BAD_MESSAGE", "The call has no request.")
+        if handler.unary_stream:
+            return await guard.feed(call, handler.unary_stream, request, context.write)
         return await guard.unary(call, handler.unary_unary, request, context.time_remaining())
 
 

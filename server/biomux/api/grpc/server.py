@@ -11,13 +11,23 @@ from biomux.api.grpc.interceptor import GuardInterceptor
 from biomux.errors import NotConfigured
 from biomux.settings import Settings
 from biomux_client.connection import KEEPALIVE_MS, MAX_MESSAGE_BYTES, is_loopback, join_address
-from biomux_client.v1 import galleries_pb2_grpc, recognition_pb2_grpc, subjects_pb2_grpc
+from biomux_client.v1 import (
+    access_pb2_grpc,
+    events_pb2_grpc,
+    galleries_pb2_grpc,
+    recognition_pb2_grpc,
+    status_pb2_grpc,
+    subjects_pb2_grpc,
+)
 
 DRAIN_SECONDS = 10
 _ADD_SERVICE: dict[str, Any] = {
     "biomux.v1.GalleryService": galleries_pb2_grpc.add_GalleryServiceServicer_to_server,
     "biomux.v1.RecognitionService": recognition_pb2_grpc.add_RecognitionServiceServicer_to_server,
     "biomux.v1.SubjectService": subjects_pb2_grpc.add_SubjectServiceServicer_to_server,
+    "biomux.v1.EventService": events_pb2_grpc.add_EventServiceServicer_to_server,
+    "biomux.v1.AccessService": access_pb2_grpc.add_AccessServiceServicer_to_server,
+    "biomux.v1.StatusService": status_pb2_grpc.add_StatusServiceServicer_to_server,
 }
 _OPTIONS = [
     ("grpc.so_reuseport", 1),  # for the other workers
@@ -78,5 +88,6 @@ def check_exposure(settings: Settings) -> None:
         raise NotConfigured("BAD_TLS", "Set both tls_cert and tls_key, or neither.")
     if settings.tls_client_ca and not settings.tls_cert:
         raise NotConfigured("BAD_TLS", "tls_client_ca needs tls_cert and tls_key.")
-    if not settings.tls_cert and not is_loopback(settings.host):
-        raise NotConfigured("TLS_REQUIRED", f"To listen on {settings.host}, set tls_cert and tls_key.")
+    for host in [settings.host] + [settings.console_host] * settings.console:
+        if not settings.tls_cert and not is_loopback(host):
+            raise NotConfigured("TLS_REQUIRED", f"To listen on {host}, set tls_cert and tls_key.")

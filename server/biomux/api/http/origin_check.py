@@ -47,11 +47,11 @@ def origin_check(settings: Settings) -> Middleware:
     async def refuse_others(request: web.Request, handler: Handler) -> web.StreamResponse:
         if not is_ours(request):
             raise Forbidden(
-                "HOST_NOT_ALLOWED", "The console answers to localhost, and to the names in its certificate."
+                "HOST_NOT_ALLOWED", "This server answers to localhost, and to the names in its certificate."
             )
         own = f"{request.scheme}://{request.host}"
         if request.headers.get("Origin", own) != own:
-            raise Forbidden("ORIGIN_NOT_ALLOWED", "Only the console's own page may call it.")
+            raise Forbidden("ORIGIN_NOT_ALLOWED", "Only this server's own pages may call it from a browser.")
         return await handler(request)
 
     return refuse_others

@@ -44,11 +44,15 @@ class GalleryService:
             name for name in _CHANGEABLE if getattr(request.gallery, name)
         ]
         paths = _CHANGEABLE if paths == ["*"] else paths
-        if fixed := set(paths) - set(_CHANGEABLE):
-            raise InvalidRequest(
-                "BAD_MASK", f"{min(fixed)!r} can't be changed. These can: {', '.join(_CHANGEABLE)}."
-            )
-        change = partial(_with_fields, request.gallery, paths)
+
+        def change(policy: Policy) -> Policy:
+            same = {"bundle"} if request.gallery.bundle == policy.bundle else set()
+            if fixed := set(paths) - set(_CHANGEABLE) - same:
+                raise InvalidRequest(
+                    "BAD_MASK", f"{min(fixed)!r} can't be changed. These can: {', '.join(_CHANGEABLE)}."
+                )
+            return _with_fields(request.gallery, paths, policy)
+
         return _gallery(
             await self.jobs.run(self.engine.galleries.update, parse_gallery(request.gallery.name), change)
         )
@@ -61,8 +65,7 @@ class GalleryService:
 
 def _with_fields(message: pb.Gallery, names: Iterable[str], policy: Policy) -> Policy:
     """A field that is named but empty goes back to its default."""
-    changed = replace(policy, **{name: getattr(message, name) or getattr(Policy(), name) for name in names})
-    return replace(changed, required_traits=tuple(changed.required_traits))
+    return replace(policy, **{name: getattr(message, name) or getattr(Policy(), name) for name in names})
 
 
 def _gallery(gallery: Gallery) -> pb.Gallery:

@@ -6,7 +6,7 @@ from functools import partial
 
 from google.protobuf.message import Message
 
-from biomux.api.guard import Read, Write
+from biomux.api.guard import CALLER, Read, Write
 from biomux.api.messages import check_count, given, to_capture, to_message
 from biomux.api.sessions import Sessions, counted
 from biomux.engine.engine import Engine
@@ -15,6 +15,7 @@ from biomux.engine.results import Decision, Interim
 from biomux.errors import InvalidRequest
 from biomux.evidence.thresholds import FALSE_MATCH_RATE, FALSE_POSITIVE_RATE
 from biomux.names import parse_gallery, subject_id
+from biomux.security.roles import Role
 from biomux_client.v1 import decisions_pb2
 from biomux_client.v1 import recognition_pb2 as pb
 
@@ -44,6 +45,8 @@ class RecognitionService:
         sides = map(to_capture, request.references), map(to_capture, request.probes)
         decision = await self.sessions.jobs.run(self.engine.compare, query, *sides)
         return pb.CompareResponse(decision=_decision(counted("compare", [decision])[0]))
+
+    Assess = Compare  # TEMP
 
     async def StreamingIdentify(self, read: Read, write: Write) -> None:
         config = await self.sessions.config(read)
@@ -101,6 +104,9 @@ def _search(config: pb.IdentifyConfig) -> Query:
         each_face=config.each_face,
         explain=config.explain,
         want_feedback_token=config.want_feedback_token,
+        more_galleries=tuple(map(parse_gallery, config.more_galleries)),
+        where=dict(config.where),
+        for_sensor=CALLER.get().role is Role.SENSOR,
         **given(config, "max_candidates"),
     )
 
@@ -112,6 +118,7 @@ def _claim(config: pb.VerifyConfig) -> Query:
         subject_id(config.subject),
         explain=config.explain,
         want_feedback_token=config.want_feedback_token,
+        for_sensor=CALLER.get().role is Role.SENSOR,
     )
 
 

@@ -1,21 +1,23 @@
 """SubjectService."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 from google.protobuf.empty_pb2 import Empty
 
 from biomux.api.guard import Read, Write
-from biomux.api.messages import given, timestamp, to_message
+from biomux.api.messages import given, seconds_of, timestamp, to_message
 from biomux.api.services.paging import page
 from biomux.api.sessions import Sessions
 from biomux.engine.engine import Engine
 from biomux.engine.requests import Enrollee, Expectation
 from biomux.engine.results import EnrollResult, Interim
 from biomux.engine.subjects import SubjectStatus
-from biomux.errors import require
+from biomux.errors import InvalidRequest, require
 from biomux.evidence.thresholds import FALSE_POSITIVE_RATE
 from biomux.names import parse_gallery, parse_subject, subject_id
+from biomux.storage.details import DetailsChange
 from biomux_client.v1 import captures_pb2, decisions_pb2
 from biomux_client.v1 import subjects_pb2 as pb
 
@@ -51,19 +53,28 @@ class SubjectService:
         return _subject(gallery, await self.sessions.jobs.run(self.engine.subjects.get, gallery, name))
 
     async def ListSubjects(self, request: pb.ListSubjectsRequest) -> pb.ListSubjectsResponse:
-        gallery, containing = (
-            parse_gallery(request.parent),
-            request.id_contains and subject_id(request.id_contains),
-        )
+        gallery, containing = parse_gallery(request.parent), request.id_contains.strip()
+        containing = containing and subject_id(containing)
 
         def listed() -> pb.ListSubjectsResponse:
-            fetch = partial(self.engine.subjects.page, gallery, containing=containing)
+            fetch = partial(
+                self.engine.subjects.page, gallery, containing=containing, where=dict(request.where)
+            )
             found, token = page(fetch, request.page_size, request.page_token)
             return pb.ListSubjectsResponse(
                 subjects=[_subject(gallery, each) for each in found], next_page_token=token
             )
 
         return await self.sessions.jobs.run(listed)
+
+    async def UpdateSubject(self, request: pb.UpdateSubjectRequest) -> pb.Subject:
+        (gallery, name), change = (
+            parse_subject(request.subject.name),
+            _change(request.subject, request.update_mask.paths),
+        )
+        return _subject(
+            gallery, await self.sessions.jobs.run(self.engine.subjects.update, gallery, name, change)
+        )
 
     async def FindDuplicates(self, request: pb.FindDuplicatesRequest) -> pb.FindDuplicatesResponse:
         gallery, jobs = parse_gallery(request.parent), self.sessions.jobs
@@ -151,7 +162,28 @@ def _enrollee(config: pb.EnrollConfig) -> Enrollee:
         config.unless_known,
         _EXPECTATIONS[config.expect],
         config.skip_unusable,
+        details=DetailsChange(dict(config.attributes), expire_time=seconds_of(config, "expire_time")),
         **given(config, "false_positive_rate"),
+    )
+
+
+def _change(subject: pb.Subject, paths: Sequence[str]) -> DetailsChange:
+    attributes, expire_time = dict(subject.attributes), seconds_of(subject, "expire_time")
+    if not paths:
+        return DetailsChange(attributes, expire_time=expire_time)
+    names = [path.removeprefix("attributes.") for path in paths if path.startswith("attributes.")]
+    whole = {path for path in paths if not path.startswith("attributes.")}
+    if fixed := whole - {"*", "attributes", "expire_time"}:
+        raise InvalidRequest(
+            "BAD_MASK",
+            f"{min(fixed)!r} can't be changed. These can: attributes, attributes.NAME, expire_time.",
+        )
+    every_attribute, expiry = bool(whole & {"*", "attributes"}), bool(whole & {"*", "expire_time"})
+    return DetailsChange(
+        attributes if every_attribute else {name: attributes.get(name, "") for name in names},
+        drop_other_attributes=every_attribute,
+        expire_time=expire_time if expiry else None,
+        drop_expiry=expiry,
     )
 
 
@@ -176,5 +208,6 @@ def _subject(gallery: str, status: SubjectStatus) -> pb.Subject:
         expire_time=timestamp(status.expire_time) if status.expire_time else None,
         failed_verifications=status.failed_verifications,
         locked=status.locked,
+        attributes=status.subject.details.attributes,
         unreadable=bool(status.subject.unreadable),
     )

@@ -39,6 +39,11 @@ def policy_options() -> Callable[[F], F]:
         click.option(
             "--review-rate", type=float, help="Queue pairs that match at this rate for review; 0: none."
         ),
+        click.option(
+            "--sensor-attributes",
+            metavar="NAME,...",
+            help='The attributes that sensors get on a match; "" for none.',
+        ),
         server_option,
     )
 
@@ -87,6 +92,10 @@ def _given(settings: dict[str, Any]) -> dict[str, Any]:
     given = {name: value for name, value in settings.items() if value is not None}
     if "required_traits" in given:
         given["required_traits"] = trait_name(given["required_traits"]).replace(",", " ").split()
+    if "sensor_attributes" in given:
+        given["sensor_attributes"] = [
+            name.strip() for name in given["sensor_attributes"].split(",") if name.strip()
+        ]
     return given
 
 
@@ -98,6 +107,7 @@ def _row(gallery: Gallery) -> list[str]:
     rules += ["no lockout"] * gallery.skip_lockout
     rules += [f"expiry after {gallery.expire_days:g} days"] * bool(gallery.expire_days)
     rules += [f"review at {gallery.review_rate:g}"] * bool(gallery.review_rate)
+    rules += [f"sensors see {name}" for name in gallery.sensor_attributes]
     return [gallery.name.removeprefix("galleries/"), f"{gallery.subject_count} subjects", ", ".join(rules)]
 
 

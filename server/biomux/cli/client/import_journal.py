@@ -25,11 +25,18 @@ class Journal:
             print(f"\n{mark}", end="", file=self._file, flush=True)  # the last line may have been cut short
 
 
-def mark_of(subject: str, file: CaptureFile) -> str:
-    """It changes when the file does."""
+def mark_of(subject: str, file: CaptureFile, attributes: dict[str, str]) -> str:
+    """It changes when the file or the attributes do."""
     status = file.path.stat()
     return _digest(
-        subject, file.path.resolve(), file.trait, file.position, file.dpi, status.st_size, status.st_mtime_ns
+        subject,
+        file.path.resolve(),
+        file.trait,
+        file.position,
+        file.dpi,
+        status.st_size,
+        status.st_mtime_ns,
+        sorted(attributes.items()),
     )
 
 

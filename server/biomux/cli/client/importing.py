@@ -16,9 +16,9 @@ from tqdm import tqdm
 
 from biomux.cli.client.capture_options import CaptureFile
 from biomux.cli.client.import_journal import Journal, mark_of, open_journal
-from biomux.cli.client.import_manifest import read_manifest
+from biomux.cli.client.import_manifest import ImportManifest, read_manifest
 from biomux.cli.client.replies import notes_on
-from biomux.cli.client.subjects import enroll_files, enrollment_options
+from biomux.cli.client.subjects import detail_options, enroll_files, enrollment_options
 from biomux.cli.common import Run, command, dpi_option, gallery_option, server_option, trait_option
 from biomux.media.folders import read_folder
 from biomux_client import CallError, Client, EnrollOutcome, EnrollResponse, SourceError
@@ -27,6 +27,8 @@ CALLS_AT_ONCE = 8
 ENROLLED, RESUMED = "enrolled", "resumed"
 _FAULTS_OF_ONE_FILE = (
     "BAD_ARGUMENT",
+    "BAD_ATTRIBUTE",
+    "SUBJECT_EXISTS",
     "UNKNOWN_POSITION",
     "TOO_MANY_TEMPLATES",
     "TEMPLATE_UNREADABLE",
@@ -43,17 +45,36 @@ Refusal = dict[str, str]
 @trait_option()
 @click.option("--position", default="", help="Of every capture, such as right-index.")
 @dpi_option
+@click.option(
+    "--no-attributes", is_flag=True, help="Ignore a manifest's other columns, which are otherwise attributes."
+)
+@detail_options()
 @enrollment_options()
 @gallery_option
 @server_option
 def import_captures(
-    run: Run, source: Path, trait: str | None, position: str, dpi: float | None, **settings: Any
+    run: Run,
+    source: Path,
+    trait: str | None,
+    position: str,
+    dpi: float | None,
+    no_attributes: bool,
+    attributes: dict[str, str],
+    **settings: Any,
 ) -> bool:
     """Enrolls SOURCE: a folder with one folder a subject, or a CSV file with the columns subject and file.
 
     Running it again goes on where it was broken off, and adds only what is new.
     """
-    subjects, skipped = _read(source, trait, position, dpi)
+    (subjects, of_each, ignored), stray = _read(
+        source, trait, position, dpi, with_attributes=not no_attributes
+    )
+    skipped = [click.format_filename(path) for path in stray]
+    for note in [
+        *(f"Ignoring the column {name!r}: {why}." for name, why in ignored.items()),
+        *(f"Skipped {name}" for name in skipped),
+    ]:
+        click.echo(note, err=True)
     traits = {file.trait for files in subjects.values() for file in files}
     counts, refused = Counter[str](), list[Refusal]()
     with run.client() as client:
@@ -65,7 +86,12 @@ def import_captures(
             job = _Job(client, journal, settings, faults, Event(), together=bool(gallery.bundle))
             pool = ThreadPoolExecutor(CALLS_AT_ONCE)
             try:
-                results = pool.map(job.enroll_subject, subjects, subjects.values())
+                results = pool.map(
+                    job.enroll_subject,
+                    subjects,
+                    subjects.values(),
+                    (attributes | of_each.get(name, {}) for name in subjects),
+                )
                 for fates in tqdm(results, "importing", len(subjects), leave=False, disable=None):
                     counts["subjects"] += ENROLLED in fates or RESUMED in fates
                     counts.update(fate for fate in fates if isinstance(fate, str))
@@ -82,30 +108,29 @@ def import_captures(
             "files": files,
             "resumed": resumed,
             "refused": refused,
-            "skipped": skipped,
+            "skipped": len(skipped),
+            "skipped_files": skipped,
         },
         f"Enrolled {files} files of {counts['subjects']} subjects{f', {resumed} in an earlier run' * bool(resumed)}. "
-        f"Refused {len(refused)}. Skipped {skipped} other files.",
+        f"Refused {len(refused)}. Skipped {len(skipped)} other files.",
     )
     return not refused
 
 
 def _read(
-    source: Path, trait: str | None, position: str, dpi: float | None
-) -> tuple[dict[str, list[CaptureFile]], int]:
-    """Each subject's files, and the number of stray ones."""
+    source: Path, trait: str | None, position: str, dpi: float | None, *, with_attributes: bool
+) -> tuple[ImportManifest, list[Path]]:
+    """With a folder's stray files."""
     if not source.is_dir():
-        subjects, ignored = read_manifest(source, trait, position, dpi)
-        if ignored:
-            click.echo(f"Ignoring the columns: {', '.join(ignored)}.", err=True)
-        return subjects, 0
+        return read_manifest(source, trait, position, dpi, with_attributes=with_attributes), []
     if not trait:
         raise click.UsageError("A folder needs --trait.")
     found = read_folder(source)
-    return {
+    subjects = {
         subject: [CaptureFile(trait, path, position, dpi) for path in paths]
         for subject, paths in found.subjects.items()
-    }, len(found.stray)
+    }
+    return ImportManifest(subjects, {}, {}), found.stray
 
 
 @dataclass(frozen=True)
@@ -118,16 +143,27 @@ class _Job:
     together: bool
     """A trained bundle needs all its traits in one call."""
 
-    def enroll_subject(self, subject: str, files: list[CaptureFile]) -> list[str | Refusal]:
+    def enroll_subject(
+        self, subject: str, files: list[CaptureFile], attributes: dict[str, str]
+    ) -> list[str | Refusal]:
         calls = [files] if self.together else [[file] for file in files]
-        return [fate for sent in calls if not self.stopped.is_set() for fate in self._enroll(subject, sent)]
+        return [
+            fate
+            for sent in calls
+            if not self.stopped.is_set()
+            for fate in self._enroll(subject, sent, attributes)
+        ]
 
-    def _enroll(self, subject: str, files: list[CaptureFile]) -> Sequence[str | Refusal]:
+    def _enroll(
+        self, subject: str, files: list[CaptureFile], attributes: dict[str, str]
+    ) -> Sequence[str | Refusal]:
         try:
-            marks = [mark_of(subject, file) for file in files]
+            marks = [mark_of(subject, file, attributes) for file in files]
             if all(mark in self.journal for mark in marks):
                 return [RESUMED] * len(files)
-            result = self._patiently(partial(enroll_files, self.client, subject, files, **self.settings))
+            result = self._patiently(
+                partial(enroll_files, self.client, subject, files, attributes=attributes, **self.settings)
+            )
             if result.outcome == EnrollOutcome.ENROLL_OUTCOME_ENROLLED:
                 for note in notes_on(result):
                     tqdm.write(f"{click.format_filename(files[0].path)}: {note}", sys.stderr)

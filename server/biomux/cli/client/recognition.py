@@ -8,12 +8,37 @@ import click
 
 from biomux.cli.client.capture_options import capture_options, send, take_capture_files
 from biomux.cli.client.replies import say_result
+from biomux.cli.client.typed_values import pairs_option
 from biomux.cli.common import F, Run, command, gallery_option, options, server_option
+
+
+def search_options() -> Callable[[F], F]:
+    """A command passes its arguments through `take_galleries`."""
+    return options(
+        click.option(
+            "--gallery",
+            multiple=True,
+            default=["default"],
+            show_default=True,
+            help="A gallery's id. Repeat it to search several.",
+        ),
+        pairs_option("--where", "where", "Search only the subjects who have this attribute."),
+    )
+
+
+def take_galleries(arguments: dict[str, Any]) -> None:
+    arguments["gallery"], *more = arguments["gallery"]
+    arguments |= {"more_galleries": more} if more else {}
 
 
 def decision_options() -> Callable[[F], F]:
     return options(
-        gallery_option,
+        click.option(
+            "--source",
+            "source_name",
+            default="",
+            help="Names the door or desk in events. Default: the key's name.",
+        ),
         click.option(
             "--rate",
             type=float,
@@ -26,27 +51,26 @@ def decision_options() -> Callable[[F], F]:
 @command()
 @capture_options()
 @click.option("--each-face", is_flag=True, help="Answer for every face in the picture.")
+@search_options()
 @decision_options()
 @server_option
-def identify(run: Run, rate: float | None, each_face: bool, **arguments: Any) -> bool:
+def identify(run: Run, rate: float | None, each_face: bool, source_name: str, **arguments: Any) -> bool:
     """Finds out who the captures are of."""
     files = take_capture_files(arguments)
+    take_galleries(arguments)
     with run.client() as client:
+        film = partial(client.stream_identify, decide_at_end=True, source_name=source_name)
         if not each_face:
-            return say_result(
-                run,
-                send(
-                    files,
-                    client.identify,
-                    partial(client.stream_identify, decide_at_end=True),
-                    false_positive_rate=rate,
-                    **arguments,
-                ),
-            )
+            unary = partial(client.identify, source=source_name)
+            return say_result(run, send(files, unary, film, false_positive_rate=rate, **arguments))
         if files[-1].is_film:
             raise click.UsageError("For each face in a film, use `biomux stream --each-face`.")
         decisions = send(
-            files, client.identify_each, client.stream_identify, false_positive_rate=rate, **arguments
+            files,
+            partial(client.identify_each, source=source_name),
+            film,
+            false_positive_rate=rate,
+            **arguments,
         )
         return sum(say_result(run, decision) for decision in decisions) > 0
 
@@ -54,11 +78,13 @@ def identify(run: Run, rate: float | None, each_face: bool, **arguments: Any) ->
 @command()
 @click.argument("subject")
 @capture_options()
+@gallery_option
 @decision_options()
 @server_option
-def verify(run: Run, subject: str, rate: float | None, **arguments: Any) -> bool:
+def verify(run: Run, subject: str, rate: float | None, source_name: str, **arguments: Any) -> bool:
     """Checks that the captures are of SUBJECT."""
     files = take_capture_files(arguments)
     with run.client() as client:
-        calls = partial(client.verify, subject), partial(client.stream_verify, subject, decide_at_end=True)
-        return say_result(run, send(files, *calls, false_match_rate=rate, **arguments))
+        unary = partial(client.verify, subject, source=source_name)
+        film = partial(client.stream_verify, subject, decide_at_end=True, source_name=source_name)
+        return say_result(run, send(files, unary, film, false_match_rate=rate, **arguments))

@@ -1,5 +1,7 @@
 """The server's replies as JSON and as text."""
 
+import json
+from collections.abc import Mapping
 from operator import attrgetter
 from typing import Any
 
@@ -23,6 +25,13 @@ def _short_enums(data: dict[str, Any]) -> dict[str, str]:
     return {name: data[name].partition(prefix)[2] for name, prefix in _ENUM_PREFIXES.items() if name in data}
 
 
+def attribute_text(attributes: Mapping[str, str]) -> str:
+    """On one line, whatever they hold."""
+    return " ".join(
+        f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in sorted(attributes.items())
+    )
+
+
 def notes_on(result: Decision | EnrollResponse) -> list[str]:
     """What was left out, and who else this may be."""
     notes = [
@@ -44,6 +53,8 @@ def say_result(run: Run, result: Decision | EnrollResponse) -> bool:
         if result.HasField("score"):
             notes = [name for name in ("extrapolated", "provisional") if getattr(result.calibration, name)]
             lines[0] += f"  score {result.score:.1f}, needs {', '.join([f'{result.threshold:.1f}', *notes])}"
+        lines += [f"  {attribute_text(result.attributes)}"] * bool(result.attributes)
+        lines += [f"  in {each.gallery}" for each in result.candidates[:1] if each.gallery and result.subject]
         for candidate in result.candidates[:1]:
             for each in filter(attrgetter("share"), candidate.traits):
                 lines.append(

@@ -8,7 +8,7 @@ import click
 
 from biomux.cli.client.recognition import decision_options
 from biomux.cli.client.replies import say_result
-from biomux.cli.common import Run, command, server_option, trait_option
+from biomux.cli.common import Run, command, gallery_option, server_option, trait_option
 from biomux_client import Capture, Interim
 
 
@@ -32,6 +32,7 @@ from biomux_client import Capture, Interim
     show_default=True,
     help="How long to wait for a match, or to enroll from a sensor.",
 )
+@gallery_option
 @decision_options()
 @server_option
 def stream(
@@ -43,6 +44,7 @@ def stream(
     require_blink: bool,
     seconds: float,
     gallery: str,
+    source_name: str,
     rate: float | None,
     explain: bool,
     **sensors: Any,
@@ -68,9 +70,13 @@ def stream(
         if enroll is not None:
             events = client.stream_enroll(enroll, source if recorded else _first(seconds, source), **shared)
         elif verify is not None:
-            events = client.stream_verify(verify, source, false_match_rate=rate, **deciding)
+            events = client.stream_verify(
+                verify, source, false_match_rate=rate, source_name=source_name, **deciding
+            )
         else:
-            events = client.stream_identify(source, false_positive_rate=rate, each_face=each_face, **deciding)
+            events = client.stream_identify(
+                source, false_positive_rate=rate, source_name=source_name, each_face=each_face, **deciding
+            )
         for event in events:
             if not isinstance(event, Interim):
                 succeeded |= say_result(run, event)

@@ -1,7 +1,8 @@
-"""`biomux enroll`, `list`, `templates`, `delete`, `unlock` and `records`."""
+"""`biomux enroll`, `update`, `list`, `templates`, `delete`, `unlock` and `records`."""
 
 from collections import Counter
 from collections.abc import Callable
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,9 +10,11 @@ from typing import Any
 import click
 
 from biomux.cli.client.capture_options import CaptureFile, capture_options, send, take_capture_files
-from biomux.cli.client.replies import as_data, say_result
+from biomux.cli.client.replies import as_data, attribute_text, say_result
+from biomux.cli.client.typed_values import pairs_option, time_option
 from biomux.cli.common import F, Run, command, gallery_option, options, server_option
 from biomux_client import Client, EnrollResponse
+from biomux_client.v1.subjects_pb2 import Subject
 
 
 def enrollment_options() -> Callable[[F], F]:
@@ -31,6 +34,13 @@ def enrollment_options() -> Callable[[F], F]:
     )
 
 
+def detail_options() -> Callable[[F], F]:
+    return options(
+        pairs_option("--attribute", "attributes", "Such as department=Sales. An empty value removes it."),
+        time_option("--expire", "expire_time", "When to erase the subject.", ahead=True),
+    )
+
+
 def enroll_files(client: Client, subject: str, files: list[CaptureFile], **settings: Any) -> EnrollResponse:
     result: EnrollResponse = send(
         files, partial(client.enroll, subject), partial(client.stream_enroll, subject), **settings
@@ -42,7 +52,12 @@ def enroll_files(client: Client, subject: str, files: list[CaptureFile], **setti
 @click.argument("subject")
 @capture_options()
 @click.option("--replace", is_flag=True, help="Drop the subject's templates of these traits and positions.")
-@click.option("--expect", type=click.Choice(["new", "existing"]), help="Fail unless the id is this.")
+@click.option(
+    "--expect",
+    type=click.Choice(["new", "existing"], case_sensitive=False),
+    help="Fail unless the id is this.",
+)
+@detail_options()
 @enrollment_options()
 @gallery_option
 @server_option
@@ -53,36 +68,52 @@ def enroll(run: Run, subject: str, **arguments: Any) -> bool:
         return say_result(run, enroll_files(client, subject, files, **arguments))
 
 
+@command()
+@click.argument("subject")
+@detail_options()
+@click.option("--no-expiry", is_flag=True, help="Remove the subject's own expiry.")
+@gallery_option
+@server_option
+def update(run: Run, subject: str, expire_time: datetime | None, no_expiry: bool, **arguments: Any) -> None:
+    """Changes SUBJECT's attributes or expiry, and shows them."""
+    if expire_time and no_expiry:
+        raise click.UsageError("Give --expire or --no-expiry, not both.")
+    if expire_time or no_expiry:
+        arguments["expire_time"] = expire_time
+    with run.client() as client:
+        updated = client.update_subject(subject, **arguments)
+    run.table(as_data(updated), [_row(updated)])
+
+
 @command("list")
+@click.option(
+    "--search", "id_contains", default="", help="Only those whose id holds this text, in any letter case."
+)
+@pairs_option("--where", "where", "Only those who have this attribute.")
 @click.option("--outdated", is_flag=True, help="Only those who must enroll again after a change of model.")
 @click.option("--locked", is_flag=True, help="Only those who are locked by failed verifications.")
 @gallery_option
 @server_option
-def list_subjects(run: Run, outdated: bool, locked: bool, gallery: str) -> None:
+def list_subjects(run: Run, outdated: bool, locked: bool, **filters: Any) -> None:
     """Lists who is enrolled."""
     with run.client() as client:
         subjects = [
             subject
-            for subject in client.list_subjects(gallery=gallery)
+            for subject in client.list_subjects(**filters)
             if (subject.locked or not locked) and (any(t.outdated for t in subject.templates) or not outdated)
         ]
-    counts = (
-        Counter(t.trait + " (outdated)" * t.outdated for t in subject.templates) for subject in subjects
+    run.table(
+        {"subjects": [as_data(subject) for subject in subjects if run.as_json]}, list(map(_row, subjects))
     )
-    rows = [
-        (
-            s.id,
-            ", ".join(
-                [
-                    *(f"{n} {trait}" for trait, n in count.items()),
-                    *["locked"] * s.locked,
-                    *["unreadable"] * s.unreadable,
-                ]
-            ),
-        )
-        for s, count in zip(subjects, counts, strict=True)
-    ]
-    run.table({"subjects": [as_data(subject) for subject in subjects if run.as_json]}, rows)
+
+
+def _row(subject: Subject) -> list[str]:
+    counts = Counter(each.trait + " (outdated)" * each.outdated for each in subject.templates)
+    notes = [f"{count} {trait}" for trait, count in counts.items()]
+    notes += ["locked"] * subject.locked + ["unreadable"] * subject.unreadable
+    if subject.HasField("expire_time"):
+        notes.append(f"until {datetime.fromtimestamp(subject.expire_time.seconds):%Y-%m-%d %H:%M}")
+    return [subject.id, ", ".join(notes), attribute_text(subject.attributes)]
 
 
 @command()

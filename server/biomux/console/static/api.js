@@ -1,30 +1,31 @@
-// The gRPC API, as the console's server carries it.
+// The HTTP API.
 
 export const session = { key: sessionStorage.getItem("key"), gallery: "", traits: [] };
 
 export class CallError extends Error {
-  constructor({ code, reason, message }) {
+  constructor({ status, message, details = [] }) {
     super(message);
-    Object.assign(this, { name: "CallError", code, reason });
+    Object.assign(this, { name: "CallError", code: status, reason: details[0]?.reason });
   }
 }
 
-const unreachable = () => new CallError({ code: "UNAVAILABLE", message: "The server can't be reached." });
+const unreachable = () => new CallError({ status: "UNAVAILABLE", message: "The server can't be reached." });
 
-export async function post(path, request) {
+export async function call(method, path, request) {
   const headers = { Authorization: `Bearer ${encodeURIComponent(session.key)}` };
-  const reply = await fetch(path, { method: "POST", headers, body: JSON.stringify(request) })
+  const query = method === "GET" && request ? `?${new URLSearchParams(request)}` : "";
+  const reply = await fetch(`v1/${path}${query}`, { method, headers, body: query ? undefined : JSON.stringify(request) })
     .then((response) => response.json())
     .catch(() => Promise.reject(unreachable()));
   if (reply.error) throw new CallError(reply.error);
   return reply;
 }
 
-export const call = (rpc, request) => post(`api/${rpc}`, request);
+export const subjectPath = (id) => `${session.gallery}/subjects/${encodeURIComponent(id)}`;
 
 /** `ended` settles with the stream. After `finish` the server answers; after `cancel` it stores nothing. */
-export function stream(rpc, config, onReply) {
-  const socket = new WebSocket(new URL(`api/${rpc}`, location.href.replace(/^http/, "ws")));
+export function stream(verb, config, onReply) {
+  const socket = new WebSocket(new URL(`v1/streams:${verb}`, location.href.replace(/^http/, "ws")));
   let sending = false;
   socket.onopen = () => {
     socket.send(`Bearer ${session.key}`);

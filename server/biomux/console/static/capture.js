@@ -1,6 +1,6 @@
 // The Identify and Enroll pages: one form, fed by the sensors or by files.
 
-import { call, session, stream } from "./api.js";
+import { call, session, stream, subjectPath } from "./api.js";
 import { $, drawBoxes } from "./dom.js";
 import { Tile, emptyTray, showReports, tray } from "./files.js";
 import { hasSucceeded, showDecision, showOutcome, showProgress, showQuality, showWaiting } from "./result.js";
@@ -64,10 +64,11 @@ const isReady = () => !enrolling || $("#subject").reportValidity();
 async function sendFiles() {
   if (!isReady()) return;
   const [tiles, askedOn] = [[...tray], page];
-  const [rpc, config] = enrolling ? ["Enroll", enrollConfig()] : ["Identify", searchConfig()];
+  const config = enrolling ? enrollConfig() : searchConfig();
+  const path = enrolling ? `${subjectPath(config.subject)}:enroll` : `${session.gallery}:identify`;
   showWaiting("Working", "One moment…");
   try {
-    const reply = await call(rpc, { config, captures: await Promise.all(tiles.map((tile) => tile.capture())) });
+    const reply = await call("POST", path, { config, captures: await Promise.all(tiles.map((tile) => tile.capture())) });
     if (askedOn.aborted) return;
     showReports(tiles, (reply.decision ?? reply).captures);
     if (reply.decision) showDecision(reply.decision);
@@ -108,8 +109,8 @@ function openStream(traits) {
     if (result) showOutcome(result);
   };
   return enrolling
-    ? stream("StreamingEnroll", { enroll: enrollConfig() }, onReply)
-    : stream("StreamingIdentify", { identify: searchConfig(), stream: { continuous: true } }, onReply);
+    ? stream("enroll", { enroll: enrollConfig() }, onReply)
+    : stream("identify", { identify: searchConfig(), stream: { continuous: true } }, onReply);
 }
 
 async function goLive() {

@@ -29,7 +29,7 @@ export function drawDet(chart, sets) {
   const hasRoom = (rate) => !rate || (Math.round(Math.log10(rate)) % stride === 0 && x(rate) - left > LABEL_PIXELS * 0.7);
   const lowest = Math.max(across.lowest, up.lowest);
   const curve = ({ det, eer, colour }) => {
-    const points = det.map(([fmr, fnmr]) => `${x(fmr)},${y(fnmr)}`).join(" ");
+    const points = det.map(({ fmr, fnmr }) => `${x(fmr)},${y(fnmr)}`).join(" ");
     const group = svg("g", {}, svg("polyline", { points }), svg("circle", { cx: x(eer), cy: y(eer), r: 4 }));
     group.style.color = colour;
     return group;

@@ -8,7 +8,7 @@ let lastChosen = "face";
 
 function likelyTrait(file) {
   const isSound = file.type.startsWith("audio/");
-  const names = session.traits.filter(({ heard }) => heard === isSound).map(({ name }) => name);
+  const names = session.traits.filter(({ audio }) => audio === isSound).map(({ name }) => name);
   const fileName = file.name.toLowerCase().replaceAll("-", "_");
   return names.find((name) => fileName.includes(name)) ?? names.find((name) => name === lastChosen) ?? names[0];
 }

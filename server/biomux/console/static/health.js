@@ -1,6 +1,6 @@
 // The Health page: readiness, latency and the live error rates.
 
-import { post, session } from "./api.js";
+import { call, session } from "./api.js";
 import { drawDet } from "./det.js";
 import { $, html, traitName } from "./dom.js";
 
@@ -11,8 +11,8 @@ const NOTES = {
   feedback: "From decisions that were confirmed, on the Identify page or through Feedback.",
 };
 
-const number = (value) => value.toLocaleString("en");
-const percent = (rate) => (rate === null ? "–" : `${Number((rate * 100).toPrecision(2))}%`);
+const number = (value) => Number(value).toLocaleString("en");
+const percent = (rate) => (rate === undefined ? "–" : `${Number((rate * 100).toPrecision(2))}%`);
 const milliseconds = (seconds) => `${number(Number((seconds * 1000).toPrecision(2)))} ms`;
 
 export async function openHealth(left) {
@@ -25,7 +25,7 @@ export async function openHealth(left) {
 }
 
 async function refresh(left) {
-  const status = await post("health", { name: session.gallery }).catch((error) => {
+  const status = await call("GET", `${session.gallery}/health`).catch((error) => {
     if (error.code !== "UNAVAILABLE") throw error;
   });
   if (left.aborted) return;
@@ -33,15 +33,15 @@ async function refresh(left) {
   if (!status) return showFigures([["Server", "Unreachable", "bad"]]);
   showFigures([
     ["Server", status.ready ? "Ready" : "Not ready", status.ready ? "good" : "bad"],
-    ["Subjects", number(status.subjects)],
-    ["Open streams", number(status.streams)],
-    ["Memory", `${number(Math.round(status.bytes / 2 ** 20))} MiB`],
+    ["Subjects", number(status.subjectCount)],
+    ["Open streams", number(status.openStreams)],
+    ["Memory", `${number(Math.round(status.memoryBytes / 2 ** 20))} MiB`],
   ]);
   showTraits(status.faults);
   showLatency($("#calls"), "Call", status.calls);
   showLatency($("#stages"), "Stage", status.stages);
-  $("#source").onchange = window.onresize = () => showRates(status.rates);
-  showRates(status.rates);
+  $("#source").onchange = window.onresize = () => showRates(status.errorRates);
+  showRates(status.errorRates);
 }
 
 function showFigures(figures) {
@@ -55,7 +55,7 @@ function showTraits(faults) {
     fault
       ? html("li", {}, html("span", { class: "chip bad" }, `${traitName(trait)} is off`), html("p", { class: "muted" }, fault))
       : html("li", { class: "chip good" }, traitName(trait));
-  $("#traits").replaceChildren(...Object.entries(faults).map(item));
+  $("#traits").replaceChildren(...Object.entries(faults).sort().map(item));
 }
 
 function showTable(table, heads, rows) {
@@ -65,7 +65,7 @@ function showTable(table, heads, rows) {
 }
 
 function showLatency(table, what, rows) {
-  const cells = ({ name, count, median, p95 }) => [name, number(count), milliseconds(median), milliseconds(p95)];
+  const cells = ({ name, count, medianSeconds, p95Seconds }) => [name, number(count), milliseconds(medianSeconds), milliseconds(p95Seconds)];
   showTable(table, [what, "Count", "Median", "95%"], rows.map(cells));
 }
 
@@ -74,10 +74,10 @@ function showRates(all) {
   const sets = all
     .filter((set) => set.source === source)
     .map((set, at) => ({ ...set, colour: set.trait === "fused" ? "var(--ink)" : COLOURS[at % COLOURS.length] }));
-  const cells = ({ trait, colour, eer, genuine, impostor }) => {
+  const cells = ({ trait, colour, eer, genuineTrials, impostorTrials }) => {
     const swatch = html("i", { class: "swatch" });
     swatch.style.color = colour;
-    return [html("span", {}, swatch, traitName(trait)), percent(eer), number(genuine), number(impostor)];
+    return [html("span", {}, swatch, traitName(trait)), percent(eer), number(genuineTrials), number(impostorTrials)];
   };
   showTable($("#rates"), ["Trait", "EER", "Genuine", "Impostor"], sets.map(cells));
   drawDet($("#det"), sets.filter(({ det }) => det.length));

@@ -41,7 +41,7 @@ async function galleryIds() {
   const ids = [];
   let pageToken = "";
   do {
-    const page = await call("ListGalleries", { pageSize: 1000, pageToken });
+    const page = await call("GET", "galleries", { pageSize: 1000, pageToken });
     ids.push(...page.galleries.map(({ name }) => name.replace("galleries/", "")));
     pageToken = page.nextPageToken;
   } while (pageToken);
@@ -54,7 +54,7 @@ async function signIn(key) {
     if (error.reason === "ROLE_TOO_LOW") return null;
     throw error;
   });
-  session.traits = await (await fetch("traits")).json();
+  session.traits = (await call("GET", "traits")).traits.filter(({ available }) => available);
   sessionStorage.setItem("key", key);
   isSensor = !ids;
   const last = sessionStorage.getItem("gallery") ?? "default";

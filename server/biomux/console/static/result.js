@@ -118,7 +118,7 @@ export function showDecision(decision) {
   $("#feedback").hidden = !feedbackToken;
   $("#truth").value = decision.subject;
   const label = async (truth) => {
-    const { genuineTrials, impostorTrials } = await call("Feedback", { feedbackToken, ...truth });
+    const { genuineTrials, impostorTrials } = await call("POST", "decisions:feedback", { feedbackToken, ...truth });
     $("#thanks").textContent = `The error rates gain ${counted(genuineTrials + impostorTrials, "trial")}.`;
   };
   $("#stranger").onclick = () => label({ stranger: true });

@@ -1,6 +1,6 @@
 // The Subjects page: browse, search, unlock and delete.
 
-import { call, session } from "./api.js";
+import { call, session, subjectPath } from "./api.js";
 import { $, counted, html, traitName } from "./dom.js";
 
 const PAGE_SIZE = 50;
@@ -20,8 +20,8 @@ export function openSubjects(left) {
 async function load(pageToken = "") {
   const [request, idContains] = [++latest, $("#search").value.trim()];
   const [page, gallery] = await Promise.all([
-    call("ListSubjects", { parent: session.gallery, pageSize: PAGE_SIZE, pageToken, idContains }),
-    call("GetGallery", { name: session.gallery }),
+    call("GET", `${session.gallery}/subjects`, { pageSize: PAGE_SIZE, pageToken, idContains }),
+    call("GET", session.gallery),
   ]);
   if (request !== latest) return;
   const rows = page.subjects.map(row);
@@ -34,14 +34,14 @@ async function load(pageToken = "") {
   $("#more").onclick = () => load(page.nextPageToken);
 }
 
-function row({ name, id, templates, createTime, locked }) {
+function row({ id, templates, createTime, locked }) {
   const groups = Map.groupBy(templates, ({ trait, position, outdated }) =>
     [traitName(trait), position, outdated && "(outdated)"].filter(Boolean).join(" "),
   );
   const chips = [...groups].map(([label, { length, 0: first }]) =>
     html("span", { class: first.outdated ? "chip warn" : "chip" }, length > 1 ? `${label} ×${length}` : label),
   );
-  const unlock = () => change("UnlockSubject", name);
+  const unlock = () => change("POST", `${subjectPath(id)}:unlock`);
   if (locked) chips.push(html("button", { class: "chip bad", click: unlock }, "Locked. Unlock"));
   return html(
     "li",
@@ -49,20 +49,20 @@ function row({ name, id, templates, createTime, locked }) {
     html("bdi", {}, id),
     html("div", { class: "row" }, ...chips),
     html("time", { class: "muted" }, new Date(createTime).toLocaleDateString([], { dateStyle: "medium" })),
-    html("button", { class: "quiet", "aria-label": `Delete ${id}`, click: () => askToDelete(name, id) }, "Delete"),
+    html("button", { class: "quiet", "aria-label": `Delete ${id}`, click: () => askToDelete(id) }, "Delete"),
   );
 }
 
-function askToDelete(name, id) {
+function askToDelete(id) {
   const dialog = $("#confirm");
   $("#doomed").textContent = id;
   dialog.returnValue = "";
-  dialog.onclose = () => dialog.returnValue === "delete" && change("DeleteSubject", name);
+  dialog.onclose = () => dialog.returnValue === "delete" && change("DELETE", subjectPath(id));
   dialog.showModal();
 }
 
-async function change(rpc, name) {
-  await call(rpc, { name });
+async function change(method, path) {
+  await call(method, path);
   await load();
   $("#search").focus();
 }

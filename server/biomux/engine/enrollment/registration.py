@@ -58,6 +58,7 @@ def register(
                 lambda connection, gallery, number: queue_reviews(
                     connection, gallery, number, evidence_texts(doubtful)
                 ),
+                enrollee.details,
             )
     except _Known as known:
         return replace(_KNOWN, subject=known.args[0].subject, candidates=known.args)

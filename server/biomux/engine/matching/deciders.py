@@ -14,13 +14,16 @@ from biomux.engine.matching.shortlist import shortlist
 from biomux.engine.plugins.pipeline import Pipeline, TemplateSet
 from biomux.engine.requests import Query
 from biomux.engine.results import Decision, Outcome
-from biomux.errors import NotConfigured
+from biomux.errors import Forbidden, NotConfigured
 from biomux.evidence.thresholds import threshold
-from biomux.sdk import Hint, TraitScores
+from biomux.names import folded
+from biomux.sdk import Array, Hint, TraitScores
 from biomux.search.indexes import Indexes
+from biomux.search.selection import Selection
 from biomux.storage.values import TEMPLATE_UNREADABLE, Gallery, Subject
 
 SPACE_CHANGED = "SPACE_CHANGED"
+NOBODY_ENROLLED = "NOBODY_ENROLLED"
 SOME_UNREADABLE = Hint(
     TEMPLATE_UNREADABLE,
     "Some subjects could not be searched, as their stored templates can't be read. Tell the operator.",
@@ -60,6 +63,19 @@ class Decider(ABC):
         return decision
 
 
+@dataclass(frozen=True)
+class Scope:
+    """Those whom a search covers in one gallery."""
+
+    pipeline: Pipeline
+    numbers: Array | None
+    """None for everyone."""
+
+    @property
+    def size(self) -> int:
+        return self.pipeline.gallery.subject_count if self.numbers is None else len(self.numbers)
+
+
 @dataclass
 class Identification(Decider):
     query: Query
@@ -68,21 +84,40 @@ class Identification(Decider):
     on_scores: Callable[[Gallery, Sequence[TraitScores]], None] | None = None
 
     def decide(self, pipeline: Pipeline, template_sets: Sequence[TemplateSet], cost: float = 0) -> Decision:
-        index = self.indexes.current(pipeline.gallery)
-        needed = threshold(self.query.rate, pipeline.gallery.subject_count)
-        candidates = shortlist(pipeline, index, template_sets, max(self.query.max_candidates, 2))
-        comparison = compare_with(pipeline, template_sets, candidates)
-        held = [(keys.trait, space) for space, keys in index.spaces().items() if keys.size]
-        outdated = _outdated(template_sets, held)
+        scope = self.scope(pipeline)
+        return self.decide_in(scope, template_sets, threshold(self.query.rate, scope.size), cost)
+
+    def scope(self, pipeline: Pipeline) -> Scope:
+        gallery, where = pipeline.gallery, self.query.where
+        allowed = set(map(folded, gallery.policy.sensor_attributes))
+        if self.query.for_sensor and (hidden := [name for name in where if folded(name) not in allowed]):
+            raise Forbidden(
+                "ATTRIBUTE_NOT_ALLOWED",
+                f"The gallery {gallery.name!r} does not let sensors filter by {hidden[0]!r}.",
+            )
+        return Scope(pipeline, self.indexes.having(gallery, where) if where else None)
+
+    def decide_in(
+        self, scope: Scope, template_sets: Sequence[TemplateSet], needed: float, cost: float
+    ) -> Decision:
+        pipeline, index = scope.pipeline, self.indexes.current(scope.pipeline.gallery)
+        searched = index if scope.numbers is None else Selection(index, pipeline.gallery, scope.numbers)
+        candidates = shortlist(pipeline, searched, template_sets, max(self.query.max_candidates, 2))
         left_out = self.indexes.unreadable.were_left_out(pipeline.gallery, index, candidates)
+        if self.query.where:  # the record decides, and not the index
+            candidates = [each for each in candidates if each.details.has(self.query.where)]
+        comparison = compare_with(pipeline, template_sets, candidates)
+        held = [(keys.trait, space) for space, keys in searched.spaces().items() if keys.size]
+        outdated = _outdated(template_sets, held)
         if np.isnan(comparison.fused).all():
             _refuse_if_outdated(outdated)
             if left_out:
                 return Decision(Outcome.UNUSABLE, *SOME_UNREADABLE, threshold=needed)
-            if pipeline.gallery.subject_count:
+            if scope.size:
                 return replace(NOTHING_TO_COMPARE, threshold=needed)
-            return Decision(Outcome.NO_MATCH, "NOBODY_ENROLLED", "Nobody is enrolled.", threshold=needed)
-        if self.on_scores:
+            reason = "Nobody has these attributes." if self.query.where else "Nobody is enrolled."
+            return Decision(Outcome.NO_MATCH, NOBODY_ENROLLED, reason, threshold=needed)
+        if self.on_scores and scope.numbers is None:
             self.on_scores(pipeline.gallery, comparison.traits)
         decision = self._decide_among(pipeline, template_sets, comparison, needed, cost)
         if outdated and decision.outcome is Outcome.NO_MATCH:  # it may be one of those who were left out

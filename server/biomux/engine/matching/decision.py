@@ -1,6 +1,6 @@
 """From compared candidates to a decision, under a gallery's rules."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -56,8 +56,15 @@ def decide_among(
         threshold=threshold,
         candidates=candidates,
         ambiguous=ambiguous and not objection,
+        gallery="" if objection or not pipeline.gallery.name else f"galleries/{pipeline.gallery.name}",
+        attributes={} if objection else _shown_attributes(pipeline, query, subject),
         calibration=_calibration(pipeline, template_sets, subject, best),
     )
+
+
+def _shown_attributes(pipeline: Pipeline, query: Query, subject: Subject) -> Mapping[str, str]:
+    details = subject.details
+    return details.only(pipeline.gallery.policy.sensor_attributes) if query.for_sensor else details.attributes
 
 
 def _candidate(comparison: ComparisonScores, at: int, cost: float) -> Candidate:

@@ -8,7 +8,7 @@ from biomux.engine.matching.comparison import curve_of
 from biomux.engine.plugins.isolation import guarded
 from biomux.engine.plugins.pipeline import Pipeline, TemplateSet
 from biomux.sdk import unit
-from biomux.search.protocol import GalleryIndex
+from biomux.search.protocol import Searchable
 from biomux.storage.values import Subject
 from biomux.telemetry.stages import timed
 
@@ -17,7 +17,7 @@ JOINT_DEPTH = 8
 
 
 def shortlist(
-    pipeline: Pipeline, index: GalleryIndex, template_sets: Sequence[TemplateSet], at_least: int
+    pipeline: Pipeline, index: Searchable, template_sets: Sequence[TemplateSet], at_least: int
 ) -> list[Subject]:
     """The nearest by the weighted keys of all template sets joined.
 

@@ -66,7 +66,7 @@ def label(
         s.matcher.space != r[0].space for s, r in zip(template_sets, runs, strict=True)
     ):
         raise InvalidRequest("TOKEN_EXPIRED", "The gallery or its models were replaced after this decision.")
-    person = store.subjects.get(gallery, truth) if truth is not None else None
+    person = store.subjects.get(gallery, store.subjects.enrolled_as(gallery.name, truth)) if truth else None
     if probe.claimed:
         subjects = [store.subjects.get(gallery, probe.claimed)]
     else:  # drawn at random: the search's own candidates are the luckiest impostors, not typical ones

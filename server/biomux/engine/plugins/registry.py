@@ -29,12 +29,12 @@ class Plugins:
         found = sorted(
             entry_points(group=GROUP), key=lambda e: (not e.module.startswith("biomux_plugins."), e.name)
         )
-        if unknown := set(allowed or ()) - {entry.name for entry in found}:
+        if unknown := set(allowed or ()) - {entry.name.lower() for entry in found}:
             raise NotConfigured(
                 "PLUGIN_UNKNOWN", f"The plugins setting names {min(unknown)}, which is not installed."
             )
         for entry in found:
-            if allowed is None or entry.name in allowed:
+            if allowed is None or entry.name.lower() in allowed:
                 self.sources[entry.name] = f"{entry.dist.name} {entry.dist.version}" if entry.dist else ""
                 try:
                     self.register(entry.load(), entry.name)

@@ -7,10 +7,12 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from biomux.storage.sql.schema import audit, galleries, subjects
+from biomux.storage.sql.subject_ids import enrolled_as
 
 MOST_IDS = 1000
 """In one row, so that a flood of refusals can't fill the disk."""
 _NAMES_A_QUERY = 2000
+_ORDER_LOCK = sa.select(sa.func.pg_advisory_xact_lock(int.from_bytes(b"audit")))
 
 
 class Event(NamedTuple):
@@ -24,6 +26,14 @@ class Event(NamedTuple):
     time: float = 0.0
     """By default, when it is noted."""
     call: str = ""
+    decision: str | None = None
+    """Its id. Only a decision has the fields from here on."""
+    source: str = ""
+    track: str = ""
+    reason_code: str = ""
+    reason: str = ""
+    more_galleries: str = ""
+    """Those that a search without a match also covered, with spaces between."""
 
 
 def record(connection: sa.Connection, events: Iterable[Event]) -> None:
@@ -40,7 +50,30 @@ def record(connection: sa.Connection, events: Iterable[Event]) -> None:
         }
         for event, ids in zip(with_subject_numbers(connection, list(calls)), calls.values(), strict=True)
     ]
+    if connection.dialect.name == "postgresql":  # rows must appear in order, or a cursor would pass one by
+        connection.execute(_ORDER_LOCK)
     connection.execute(audit.insert(), rows)
+
+
+def lists(column: sa.ColumnElement[str], word: str) -> sa.ColumnElement[bool]:
+    return (" " + column + " ").contains(f" {word} ", autoescape=True)
+
+
+def pass_events_on(connection: sa.Connection, duplicate: int, kept: int) -> None:
+    """In a merge, the duplicate's visits become those of the subject who stays."""
+    connection.execute(
+        audit.update().where(audit.c.subject == duplicate, audit.c.decision.is_not(None)).values(subject=kept)
+    )
+
+
+def end_events(connection: sa.Connection, gallery_name: str) -> None:
+    """Its decisions stay in the audit log, but are no events of a later gallery with the same id."""
+    own = audit.c.gallery == gallery_name, audit.c.decision.is_not(None)
+    connection.execute(audit.update().where(*own).values(decision=None))
+    others = sa.func.trim(sa.func.replace(" " + audit.c.more_galleries + " ", f" {gallery_name} ", " "))
+    connection.execute(
+        audit.update().where(lists(audit.c.more_galleries, gallery_name)).values(more_galleries=others)
+    )
 
 
 def with_subject_numbers(connection: sa.Connection, events: list[Event]) -> list[Event]:
@@ -56,6 +89,10 @@ def with_subject_numbers(connection: sa.Connection, events: list[Event]) -> list
             query.where(galleries.c.name == gallery, subjects.c.name.in_(names[at : at + _NAMES_A_QUERY]))
         )
     }
+    for gallery, name in {(gallery, name) for gallery, names in named.items() for name in names} - set(
+        numbers
+    ):
+        numbers[gallery, name] = enrolled_as(connection, gallery, name)[1]
     return [
         e._replace(subject=numbers.get((e.gallery, e.subject))) if isinstance(e.subject, str) else e
         for e in events

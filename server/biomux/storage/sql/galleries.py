@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from biomux.errors import AlreadyExists, Conflict, InvalidRequest, NotConfigured, NotFound
 from biomux.sdk import Curve, curves_from_json, curves_to_json
+from biomux.storage.sql.audit_events import end_events
 from biomux.storage.sql.database import Database
 from biomux.storage.sql.history import keep_mark, new_mark
 from biomux.storage.sql.schema import galleries
@@ -61,6 +62,7 @@ class Galleries:
                     f"The gallery {name!r} has {gallery.subject_count} subjects. Set force to erase them too.",
                 )
             connection.execute(galleries.delete().where(galleries.c.uid == gallery.uid))
+            end_events(connection, name)
             owe_rewrite(connection)
         self._database.empty_journal()
         return gallery
@@ -117,7 +119,7 @@ def _gallery(row: Any, name: str) -> Gallery:
 @lru_cache(maxsize=256)
 def _policy(text: str) -> Policy:
     fields = json.loads(text)
-    return Policy(**fields | {"required_traits": tuple(fields["required_traits"])})
+    return Policy(required_traits=fields.pop("required_traits"), **fields)  # every format has this one
 
 
 @lru_cache(maxsize=256)

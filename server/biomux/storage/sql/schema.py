@@ -64,7 +64,11 @@ subjects = Table(
     Column("revision", BigInteger, nullable=False),
     Column("create_time", Double, nullable=False),
     Column("enrol_time", Double, nullable=False, key="enroll_time"),
-    Column("templates", LargeBinary, nullable=False),
+    Column("templates", LargeBinary, nullable=False),  # with the attributes
+    Column("expire_time", Double),
+    Column("plain_name", Text),  # only if the name is not plain itself
+    Index("subjects_by_expire_time", "gallery", "expire_time"),
+    Index("subjects_by_plain_name", "gallery", "plain_name"),
     Index("subjects_by_enrol_time", "gallery", "enroll_time"),
     Index("subjects_by_name", "gallery", "name", unique=True),
     Index("subjects_by_revision", "gallery", "revision"),
@@ -166,7 +170,12 @@ audit = Table(
     Column("number", Serial, primary_key=True),
     Column("time", Double, nullable=False, index=True),
     *(Column(name, Text, nullable=False) for name in ("actor", "action", "outcome", "gallery", "peer")),
-    Column("subject", BigInteger),
+    Column("subject", BigInteger, index=True),
     Column("repeats", Integer, nullable=False),
     Column("calls", Text, nullable=False, server_default=""),  # their ids, with spaces between
+    Column("decision", Text),  # its id, in a row that is an event
+    *(
+        Column(name, Text, nullable=False, server_default="")
+        for name in ("source", "track", "reason_code", "reason", "more_galleries")
+    ),
 )

@@ -8,17 +8,19 @@ from typing import Any, cast
 import numpy as np
 import sqlalchemy as sa
 
-from biomux.errors import NotFound
+from biomux.errors import Conflict, NotFound
+from biomux.storage.details import Details, DetailsChange
 from biomux.storage.encryption import DAMAGED, Unopenable, Vault
 from biomux.storage.redis.template_cache import TemplateCache, version
 from biomux.storage.sql import history
-from biomux.storage.sql.audit_events import Event, record
+from biomux.storage.sql.audit_events import Event, pass_events_on, record
 from biomux.storage.sql.database import Database
 from biomux.storage.sql.galleries import advance, locked_gallery
 from biomux.storage.sql.idempotency import RequestId
 from biomux.storage.sql.reviews import pass_reviews_on
 from biomux.storage.sql.schema import deletions, subjects
 from biomux.storage.sql.shared_key import agree_on_key, require_shared_key
+from biomux.storage.sql.subject_ids import enrolled_as, name_columns, numbers_in_order
 from biomux.storage.sql.table_rewrite import owe_rewrite
 from biomux.storage.values import DAY_SECONDS, Entry, Gallery, PositionLists, Subject, from_stored, to_stored
 from biomux_client.v1.stored_pb2 import StoredTemplates
@@ -56,6 +58,7 @@ class Subjects:
         revise: Callable[[Gallery, tuple[Entry, ...]], Sequence[Entry]],
         request_id: str = "",
         also: Callable[[sa.Connection, Gallery, int], None] | None = None,
+        change: DetailsChange | None = None,
     ) -> bool:
         """Stores what `revise` makes of the subject's templates, and says if the subject is new.
 
@@ -67,14 +70,18 @@ class Subjects:
             row = _row(connection, gallery, name)
             if earlier := request.repeated(connection, gallery, row):
                 return bool(earlier.time == row.create_time)
-            held = self.opened(row).readable().entries if row else ()
-            sealed, now = self.seal(connection, gallery, name, revise(gallery, held)), time.time()
-            values = {"revision": gallery.revision + 1, "templates": sealed, "enroll_time": now}
+            if not row and (twin := enrolled_as(connection, gallery.name, name)[0]) != name:
+                raise Conflict("SUBJECT_EXISTS", f"The id {name!r} was just enrolled as {twin!r}. Try again.")
+            held = self.opened(row).readable() if row else Subject(name, ())
+            details = change.applied(held.details) if change else held.details
+            revised = held._replace(entries=tuple(revise(gallery, held.entries)), details=details)
+            values = self.columns(connection, gallery, revised)
+            values |= {"revision": gallery.revision + 1, "enroll_time": (now := time.time())}
             if row:
                 number = row.number
                 connection.execute(subjects.update().where(subjects.c.number == number), values)
             else:
-                values |= {"gallery": gallery.uid, "name": name, "create_time": now}
+                values |= {"gallery": gallery.uid, "create_time": now}
                 (number,) = cast(
                     tuple[int], connection.execute(subjects.insert(), values).inserted_primary_key
                 )
@@ -83,7 +90,9 @@ class Subjects:
                 also(connection, gallery, number)
             advance(connection, gallery, 1, added=0 if row else 1)
         if self._cache:
-            self._cache.write(gallery.uid, [(number, version(gallery.revision + 1, now), sealed)])
+            self._cache.write(
+                gallery.uid, [(number, version(gallery.revision + 1, now), values["templates"])]
+            )
         self._announce(gallery.name)
         return not row
 
@@ -102,12 +111,23 @@ class Subjects:
                 raise _not_found(gallery, name)
             if request.repeated(connection, gallery, row):
                 return
-            self._store_anew(connection, gallery, row, keep(self.opened(row).readable().entries))
+            held = self.opened(row).readable()
+            self._store_anew(connection, gallery, held._replace(entries=tuple(keep(held.entries))))
             request.remember(connection, gallery, row.number)
             advance(connection, gallery, 1)
             owe_rewrite(connection)
         if self._cache:
             self._cache.erase(gallery.uid, [row.number])
+        self._announce(gallery.name)
+
+    def update(self, gallery_name: str, name: str, change: DetailsChange) -> None:
+        with self._database.writing() as connection:
+            gallery = locked_gallery(connection, gallery_name)
+            if not (row := _row(connection, gallery, name)):
+                raise _not_found(gallery, name)
+            held = self.opened(row).readable()
+            self._store_anew(connection, gallery, held._replace(details=change.applied(held.details)))
+            advance(connection, gallery, 1)
         self._announce(gallery.name)
 
     def delete(self, gallery_name: str, name: str, request_id: str = "") -> None:
@@ -147,10 +167,14 @@ class Subjects:
                 return
             if not kept or not other:
                 raise _not_found(gallery, duplicate if kept else name)
-            entries = combine(self.opened(kept).readable().entries, self.opened(other).readable().entries)
-            self._store_anew(
-                connection, gallery, kept, entries, enroll_time=max(kept.enroll_time, other.enroll_time)
+            stays, goes = self.opened(kept).readable(), self.opened(other).readable()
+            merged = stays._replace(
+                entries=tuple(combine(stays.entries, goes.entries)),
+                enroll_time=max(stays.enroll_time, goes.enroll_time),
+                details=stays.details.merged_with(goes.details),
             )
+            self._store_anew(connection, gallery, merged)
+            pass_events_on(connection, other.number, kept.number)
             pass_reviews_on(connection, other.number, kept.number)
             erased.append(other.number)
             request.remember(connection, gallery)
@@ -166,11 +190,12 @@ class Subjects:
                 record(connection, [Event("server", "ExpireSubject", "OK", gallery.name, n) for n in erased])
         return len(erased)
 
-    def seal(self, connection: sa.Connection, gallery: Gallery, name: str, entries: Sequence[Entry]) -> bytes:
-        """Only with a key that goes with this database."""
-        sealed = self._vault.seal(to_stored(entries).SerializeToString(), _context(gallery.uid, name))
+    def columns(self, connection: sa.Connection, gallery: Gallery, subject: Subject) -> dict[str, Any]:
+        """Those that hold the id, templates and details. Sealed only with a key that goes with this database."""
+        plain = to_stored(subject.entries, subject.details.attributes).SerializeToString()
+        sealed = self._vault.seal(plain, _context(gallery.uid, subject.name))
         require_shared_key(connection, self._vault, sealed)
-        return sealed
+        return name_columns(subject.name) | {"templates": sealed, "expire_time": subject.details.expire_time}
 
     def check_key(self) -> None:
         """Raises if the other replicas encrypt with a key that this one lacks."""
@@ -186,10 +211,28 @@ class Subjects:
             raise _not_found(gallery, name)
         return found[0].readable()
 
-    def page(self, gallery: Gallery, after: str, size: int, containing: str = "") -> list[Subject]:
+    def enrolled_as(self, gallery_name: str, typed: str) -> str:
+        """The id in the spelling that the gallery knows, if it knows one."""
+        with self._database.reading() as connection:
+            return enrolled_as(connection, gallery_name, typed)[0]
+
+    def page(
+        self,
+        gallery: Gallery,
+        after: str,
+        size: int,
+        containing: str = "",
+        among: Collection[int] | None = None,
+    ) -> list[Subject]:
+        if containing or among is not None:
+            while True:
+                with self._database.reading() as connection:
+                    numbers = numbers_in_order(connection, gallery, after, size, containing, among)
+                if len(found := self.numbered(gallery, numbers)) == len(
+                    numbers
+                ):  # or it would read as the last page
+                    return found
         query = self._select.where(subjects.c.gallery == gallery.uid, subjects.c.name > after)
-        if containing:
-            query = query.where(subjects.c.name.icontains(containing, autoescape=True))
         return self._load(gallery, query.order_by(subjects.c.name).limit(size))
 
     def numbered(self, gallery: Gallery, numbers: Sequence[int]) -> list[Subject]:
@@ -231,13 +274,11 @@ class Subjects:
         with self._database.reading() as connection:
             return history.marks(connection, gallery, asked)
 
-    def _store_anew(
-        self, connection: sa.Connection, gallery: Gallery, row: Any, entries: Sequence[Entry], **also: float
-    ) -> None:
-        """Replaces a subject's templates, as of the gallery's next revision."""
-        sealed = self.seal(connection, gallery, row.name, entries)
-        values = {"revision": gallery.revision + 1, "templates": sealed, **also}
-        connection.execute(subjects.update().where(subjects.c.number == row.number), values)
+    def _store_anew(self, connection: sa.Connection, gallery: Gallery, subject: Subject) -> None:
+        """As of the gallery's next revision."""
+        values = self.columns(connection, gallery, subject)
+        values |= {"revision": gallery.revision + 1, "enroll_time": subject.enroll_time}
+        connection.execute(subjects.update().where(subjects.c.number == subject.number), values)
 
     @contextmanager
     def _erasing(self, gallery_name: str) -> Iterator[tuple[sa.Connection, Gallery, list[int]]]:
@@ -291,12 +332,10 @@ class Subjects:
             plain = self._vault.open(sealed if isinstance(sealed, bytes) else b"", _context(gallery, name))
         except Unopenable as cause:
             return Subject(name, (), number, create_time, enroll_time, str(cause))
+        stored = StoredTemplates.FromString(plain)
+        details = Details(dict(stored.attributes), row.expire_time)
         return Subject(
-            name,
-            from_stored(StoredTemplates.FromString(plain), self._positions),
-            number,
-            create_time,
-            enroll_time,
+            name, from_stored(stored, self._positions), number, create_time, enroll_time, details=details
         )
 
 
@@ -306,8 +345,10 @@ def _version(row: Any) -> bytes:
 
 def _has_sound_numbers(row: Any) -> bool:
     _, _, _, revision, *times = row[:6]
-    return isinstance(revision, int) and all(
-        isinstance(each, float) and 0 <= each < _LAST_TIME for each in times
+    return (
+        isinstance(revision, int)
+        and isinstance(row.expire_time, float | None)
+        and all(isinstance(each, float) and 0 <= each < _LAST_TIME for each in times)
     )
 
 
@@ -316,11 +357,13 @@ def _row(connection: sa.Connection, gallery: Gallery, name: str) -> Any:
 
 
 def _expired(connection: sa.Connection, gallery: Gallery) -> list[int]:
-    if not gallery.policy.expire_days:
-        return []
-    overdue = subjects.c.enroll_time < time.time() - gallery.policy.expire_days * DAY_SECONDS
-    query = sa.select(subjects.c.number).where(subjects.c.gallery == gallery.uid, overdue)
-    return list(connection.scalars(query.limit(PAGE)))
+    query = sa.select(subjects.c.number).where(subjects.c.gallery == gallery.uid).limit(PAGE)
+    overdue = list(connection.scalars(query.where(subjects.c.expire_time <= time.time())))
+    if overdue or not (days := gallery.policy.expire_days):
+        return overdue
+    # The sum keeps the planner from an index in which nearly all are NULL.
+    old = (subjects.c.expire_time + 0).is_(None), subjects.c.enroll_time < time.time() - days * DAY_SECONDS
+    return list(connection.scalars(query.where(*old)))
 
 
 def _context(gallery_uid: str, name: str) -> str:

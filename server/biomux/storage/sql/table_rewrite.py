@@ -97,6 +97,7 @@ def _begin(connection: sa.Connection) -> None:
         # The planner's samples would outlive an erasure, and the key would stop `pg_restore --clean`.
         connection.exec_driver_sql(
             f"ALTER TABLE {_FRESH} ALTER name SET STATISTICS 0, ALTER templates SET STATISTICS 0, "
+            "ALTER plain_name SET STATISTICS 0, "
             f"DROP CONSTRAINT {_FRESH}_gallery_fkey"
         )
     connection.execute(galleries.update().values(copied_revision=0))
