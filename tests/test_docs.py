@@ -1,11 +1,13 @@
 """The manual is complete, its links lead somewhere, and its commands work."""
 
+import json
 import os
 import re
 import shlex
 import subprocess
 import sys
 import tomllib
+from datetime import UTC, datetime
 
 import click
 import pytest
@@ -13,7 +15,8 @@ import pytest
 from biomux.cli.main import main
 from biomux.serving.subprocess_server import running_server
 from biomux.settings import Settings, load_settings
-from tests.harness import biomux, people
+from tests.admin_cli import new_key
+from tests.harness import biomux, drawn, people
 from tests.shared import ROOT, captures
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -127,3 +130,50 @@ def test_the_tutorial_gives_the_answers_that_it_shows(tmp_path):
         environment = os.environ | {"BIOMUX_SERVER": server.address, "BIOMUX_API_KEY": server.key}
         printed = subprocess.check_output([sys.executable, "-c", call], cwd=tmp_path, env=environment)
     assert printed == b"OUTCOME_MATCH ben\n"
+
+
+def test_onboarding_with_curl_alone(tmp_path, models):
+    frames = people("face/vidtimit")[0]
+    for name, frame in {
+        "card.jpg": frames[0],
+        "selfie.jpg": frames[-1],
+        "later.jpg": frames[len(frames) // 2],
+    }.items():
+        (tmp_path / name).symlink_to(frame)
+    with running_server(tmp_path / "data", models_dir=models, plugins="face fusion") as server:
+        variables = {
+            "BIOMUX": server.console.rstrip("/"),
+            "KEY": new_key(server, "integrator"),
+            "no_proxy": "*",
+        }
+        printed = subprocess.check_output(
+            ["sh", "-ec", blocks("http.md", "sh")[0]], cwd=tmp_path, env=os.environ | variables
+        )
+    assessed, compared, enrolled, found, updated, listed, deleted = map(json.loads, printed.splitlines())
+    assert assessed["assessments"][0]["liveness"] == compared["decision"]["liveness"] == "LIVENESS_LIVE"
+    assert (compared["decision"]["outcome"], enrolled["created"]) == ("OUTCOME_MATCH", True)
+    assert (found["decision"]["subject"], found["decision"]["attributes"]) == ("c-1001", {"name": "Ada King"})
+    assert updated["attributes"] == {"name": "Ada King", "plan": "gold"}
+    assert ([(each["id"], each["source"]) for each in listed["events"]], deleted) == (
+        [(found["decision"]["id"], "branch-7")],
+        {},
+    )
+
+
+def test_the_attendance_list_has_those_who_came(server, client):
+    client.create_gallery("staff")
+    for person, name in enumerate(("Ada", "Ben", "Cy")):
+        client.enroll(f"e{person}", drawn(person), gallery="staff", attributes={"name": name})
+    for person in (1, 0, 9, 1):
+        client.identify(drawn(person, 1), gallery="staff")
+    noon = f"UTC{datetime.now(UTC).hour - 12:+}"  # so that the day can't end during the test
+    variables = {
+        "BIOMUX_SERVER": server.address,
+        "BIOMUX_API_KEY": new_key(server, "integrator", "staff"),
+        "TZ": noon,
+    }
+    printed = subprocess.check_output(
+        [sys.executable, "-c", blocks("events.md", "python")[0]], env=os.environ | variables, text=True
+    )
+    client.delete_gallery("staff", force=True)
+    assert re.sub(r"1[23]:\d\d", "T", printed) == "e0  Ada  first T  last T\ne1  Ben  first T  last T\n"

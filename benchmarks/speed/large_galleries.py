@@ -1,7 +1,7 @@
 """Large galleries: a few real templates among made-up distractors, written straight into the SQL record."""
 
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import cycle, islice
 
@@ -18,6 +18,7 @@ from biomux.evaluation import scoring
 from biomux.evaluation.datasets import Item
 from biomux.evidence.thresholds import FALSE_POSITIVE_RATE
 from biomux.sdk import Array
+from biomux.storage.details import Details
 from biomux.storage.sql.galleries import advance
 from biomux.storage.sql.schema import subjects
 from biomux.storage.store import Store
@@ -64,7 +65,12 @@ def distractors(donors: Sequence[TemplateSet], keys: Iterable[Array]) -> Iterato
         yield f"distractor-{number:08}", entry._replace(template=replace(entry.template, key=key))
 
 
-def fill(store: Store, people: Iterable[tuple[str, Entry]], name: str = GALLERY) -> None:
+def fill(
+    store: Store,
+    people: Iterable[tuple[str, Entry]],
+    name: str = GALLERY,
+    attributes_of: Callable[[int], dict[str, str]] = lambda _: {},
+) -> None:
     """Makes the gallery that enrolling these one by one would, without a commit for each."""
     gallery, remaining = store.galleries.create(name, Policy(skip_liveness=True)), iter(people)
     while batch := list(islice(remaining, BATCH)):
@@ -74,7 +80,9 @@ def fill(store: Store, people: Iterable[tuple[str, Entry]], name: str = GALLERY)
                 shared
                 | {
                     "revision": revision,
-                    **store.subjects.columns(connection, gallery, Subject(who, (entry,))),
+                    **store.subjects.columns(
+                        connection, gallery, Subject(who, (entry,), details=Details(attributes_of(revision)))
+                    ),
                 }
                 for revision, (who, entry) in enumerate(batch, gallery.revision + 1)
             ]

@@ -125,7 +125,11 @@ def test_real_faces_and_voices_that_the_release_enrolled_still_match(tmp_path, m
             client.update_gallery("default", skip_liveness=True)
             for name, (trait, takes) in subjects.items():
                 assert client.enroll(name, captures.file(trait, takes[0])).subject == name
+            for name in ("lone\xa0one", "twin\xa0one", "twin one"):
+                client.enroll(name, captures.file("face", people("face/vidtimit")[9][0]))
     with running_server(tmp_path / "data", **settings) as server, server.client() as client:
         for name, (trait, takes) in subjects.items():
             probes = [captures.file(trait, take) for take in takes[-2:]]
             assert outcome(client.verify(name, *probes)) == f"MATCH {name}"
+        found = [client.get_subject(name).id for name in ("lone one", "twin\xa0one", "twin one")]
+        assert found == ["lone\xa0one", "twin\xa0one", "twin one"]
