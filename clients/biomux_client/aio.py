@@ -92,6 +92,7 @@ class AsyncClient(Connection):
     identify_each = _unary(calls.identify_each)
     verify = _unary(calls.verify)
     compare = _unary(calls.compare)
+    assess = _unary(calls.assess)
     feedback = _unary(calls.feedback)
     get_subject = _unary(calls.get_subject)
     delete_subject = _unary(calls.delete_subject)

@@ -73,12 +73,17 @@ def verify(subject: str, *captures: Capture, gallery: str = DEFAULT, **options: 
 
 
 def compare(references: Iterable[Capture], probes: Iterable[Capture], **options: Any) -> Call[Decision]:
-    """Options: false_match_rate, explain."""
+    """Options: false_match_rate, explain, check_liveness."""
     return Call(
         "Compare",
         recognition.CompareRequest(references=references, probes=probes, **options),
         attrgetter("decision"),
     )
+
+
+def assess(*captures: Capture) -> Call[Sequence[recognition.Assessment]]:
+    """One assessment for each capture, or for each face, finger or view in it."""
+    return Call("Assess", recognition.AssessRequest(captures=captures), attrgetter("assessments"))
 
 
 def feedback(token: bytes, subject: str | None) -> Call[recognition.FeedbackResponse]:

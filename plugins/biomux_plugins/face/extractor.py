@@ -13,6 +13,7 @@ from biomux.sdk import (
     Box,
     Curve,
     Extractor,
+    Findings,
     Hint,
     Image,
     Matcher,
@@ -24,11 +25,11 @@ from biomux.sdk import (
     show,
     unit,
 )
-from biomux_plugins.face import quality
+from biomux_plugins.face import quality, visibility
 from biomux_plugins.face.alignment import SIDE, TEMPLATE, similarity_transform, warped
 from biomux_plugins.face.appearance import appearance
 from biomux_plugins.face.cohort import Cohort
-from biomux_plugins.face.detection import compile_detection, look_again
+from biomux_plugins.face.detection import Face, compile_detection, look_again
 from biomux_plugins.face.distortion import DistortionCheck, packed, shared_distortion
 from biomux_plugins.face.networks import DETECTOR, EDGEFACE_XS_SHA256, EMBEDDER
 from biomux_plugins.face.orientation import find_turned_faces
@@ -41,6 +42,8 @@ CENTRE_SPREAD = 0.3
 
 DISTORTED = Hint("COVERED_OR_DISTORTED", "Uncover your face, hold still, and check that the lens is clean.")
 HINTED_DISTORTION = 0.05
+POSED_DROP, POSED_MARGIN = 6, 8
+"""From the forehead to the chin. What lies around that may be a card in one picture and a room in the other."""
 _DATA = files(__package__)
 
 # Others measured SFace on LFW: score 2 at cosine 0.289, and 5 at 0.468. LFW is mostly white men, so each point
@@ -66,6 +69,8 @@ class FaceExtractor(Extractor[Image]):
         with _DATA.joinpath("distortion.npz").open("rb") as file:
             self._distortion = DistortionCheck.read(file)
         self._distortion(appearance(np.zeros((SIDE, SIDE, 3), np.uint8)))  # compiles it
+        with _DATA.joinpath("visibility.npz").open("rb") as file:
+            self._visibility = dict(np.load(file))
         self._cohort: Cohort | None = None
         self.curves = SFACE_CURVES if self._embedder.digest == EMBEDDER.sha256 else {}
         if self._embedder.digest == EDGEFACE_XS_SHA256:
@@ -83,9 +88,7 @@ class FaceExtractor(Extractor[Image]):
         return [replace(capture, pixels=capture.rgb, region=region) for region in regions]
 
     def extract(self, capture: Image) -> Template:
-        face = capture.region and look_again(self._detector, capture.rgb, capture.region.landmarks)
-        if not face or face.confidence < MIN_CONFIDENCE:
-            raise Unusable(*NO_FACE)
+        face = self._seen_again(capture)
         transform = similarity_transform(face.landmarks)
         aligned = warped(capture.rgb, transform, SIDE)
         show("aligned", aligned)
@@ -99,6 +102,14 @@ class FaceExtractor(Extractor[Image]):
         key = unit(self._embedder(aligned[None])[0])
         return Template(key, rating, packed(distortion), hints=hints, measures=measures)
 
+    def assess(self, capture: Image, template: Template) -> Findings:
+        aligned = warped(capture.rgb, similarity_transform(self._seen_again(capture).landmarks), SIDE)
+        return visibility.findings(aligned, template.measures, self._visibility)
+
+    def posed(self, capture: Image) -> Array:
+        transform = similarity_transform(self._seen_again(capture).landmarks, TEMPLATE - (0, POSED_DROP))
+        return warped(np.maximum(capture.grey, 1), transform, SIDE)[:, POSED_MARGIN:-POSED_MARGIN]
+
     def compare(self, probe: Template, references: Sequence[Template]) -> Array:
         return similarities(probe, references, self._cohort)
 
@@ -109,6 +120,12 @@ class FaceExtractor(Extractor[Image]):
             max(each.features for each in templates),
         )
         return Template(key, max(each.quality for each in templates), features)
+
+    def _seen_again(self, capture: Image) -> Face:
+        face = capture.region and look_again(self._detector, capture.rgb, capture.region.landmarks)
+        if not face or face.confidence < MIN_CONFIDENCE:
+            raise Unusable(*NO_FACE)
+        return face
 
 
 def similarities(probe: Template, references: Sequence[Template], cohort: Cohort | None) -> Array:

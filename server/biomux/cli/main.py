@@ -2,7 +2,7 @@
 
 import click
 
-from biomux.cli.client import duplicates, galleries, importing, recognition, stream, subjects
+from biomux.cli.client import comparing, duplicates, galleries, importing, recognition, stream, subjects
 from biomux.cli.common import Commands
 from biomux.cli.database import api_keys, audit, backup, check, export, purge, template_keys
 from biomux.cli.local import demo, evaluation, models, serve, training
@@ -15,6 +15,8 @@ main = click.version_option(package_name="biomux")(
             subjects.enroll,
             recognition.identify,
             recognition.verify,
+            comparing.compare,
+            comparing.assess,
             stream.stream,
             importing.import_captures,
             subjects.list_subjects,

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
+from biomux.engine.assessment import assess
 from biomux.engine.compare import compare
 from biomux.engine.enrollment.enrollment import Enrollment
 from biomux.engine.enrollment.registration import register
@@ -20,7 +21,7 @@ from biomux.engine.plugins.pipeline import Pipeline, plain_pipeline
 from biomux.engine.plugins.previous_models import PreviousModels, TwoModelPipeline
 from biomux.engine.recognition import Recognition
 from biomux.engine.requests import RECORD, Capture, Enrollee, Query, Streaming
-from biomux.engine.results import Decision
+from biomux.engine.results import Assessment, Decision
 from biomux.engine.subjects import SubjectManager
 from biomux.names import DEFAULT_GALLERY
 from biomux.sdk import Slot
@@ -69,14 +70,23 @@ class Engine:
         store = partial(register, self._store, self._indexes, pipeline, enrollee)
         return Enrollment(pipeline, store, streaming=streaming, skip_unusable=enrollee.skip_unusable)
 
-    def compare(self, query: Query, references: Iterable[Capture], probes: Iterable[Capture]) -> Decision:
+    def compare(
+        self,
+        query: Query,
+        references: Iterable[Capture],
+        probes: Iterable[Capture],
+        check_liveness: bool = False,
+    ) -> Decision:
         """With the shipped curves. A network that has none takes those of the default gallery."""
         pipeline, references = plain_pipeline(self._components), list(references)
         traits = {capture.trait for capture in references} - {RECORD}
         if not all(pipeline.extractor(Slot(trait)).curves for trait in traits):
             curves = self._store.galleries.get(DEFAULT_GALLERY).curves
             pipeline = pipeline.for_gallery(replace(pipeline.gallery, curves=curves))
-        return compare(pipeline, query, references, probes)
+        return compare(pipeline, query, references, probes, check_liveness=check_liveness)
+
+    def assess(self, captures: Iterable[Capture]) -> list[Assessment]:
+        return assess(plain_pipeline(self._components), captures)
 
     def forget_deleted_galleries(self) -> None:
         galleries = self._store.galleries.page()

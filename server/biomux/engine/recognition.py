@@ -34,6 +34,7 @@ class Recognition:
         decider: Decider,
         streaming: Streaming | None = None,
         make_token: Callable[[Pipeline, Sequence[TemplateSet]], bytes] | None = None,
+        detector: Detector | None = None,
     ) -> None:
         self.done = False
         self._current_pipeline = current_pipeline
@@ -48,7 +49,7 @@ class Recognition:
             streaming and streaming.continuous and not (streaming.every_frame or streaming.require_blink)
         )
         self._sampler = FrameSampler() if sampled else None
-        self._detector = Detector(self._pipeline)
+        self._detector = detector or Detector(self._pipeline)
         self._tracker = Tracker(
             self._pipeline, tracking=bool(streaming), each_face=each_face, one_answer=not self._per_track
         )

@@ -44,6 +44,12 @@ class CaptureReport:
 
 
 @dataclass(frozen=True)
+class Assessment:
+    capture: CaptureReport
+    liveness: Liveness = Liveness.NOT_CHECKED
+
+
+@dataclass(frozen=True)
 class Attribution:
     trait: str
     total: float

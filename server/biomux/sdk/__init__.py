@@ -23,7 +23,7 @@ from biomux.sdk.parts import (
 )
 from biomux.sdk.positions import EYES, FINGERS, FINGERS_AND_SLAPS, NO_POSITIONS, PALMS, Positions
 from biomux.sdk.stages import show
-from biomux.sdk.templates import EYE_ASPECT_RATIO, Hint, Template, unit
+from biomux.sdk.templates import EYE_ASPECT_RATIO, Findings, Hint, Template, unit
 
 __all__ = [
     "EYES",
@@ -42,6 +42,7 @@ __all__ = [
     "Examples",
     "Extractor",
     "FeatureFuser",
+    "Findings",
     "Fuser",
     "GenuineScores",
     "Hint",

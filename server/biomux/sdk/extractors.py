@@ -10,7 +10,7 @@ from biomux.sdk.captures import Array, Audio, Image
 from biomux.sdk.curves import Curve
 from biomux.sdk.models import Models
 from biomux.sdk.positions import Positions
-from biomux.sdk.templates import Template
+from biomux.sdk.templates import Findings, Template
 
 CaptureT = TypeVar("CaptureT", Image, Audio)
 
@@ -78,6 +78,17 @@ class Extractor(Matcher, ABC, Generic[CaptureT]):
         """By position, the parts of a picture that shows several, such as a slap. None if it shows one.
 
         `missing` has the positions that its record declares absent.
+        """
+        return None
+
+    def assess(self, capture: Image, template: Template) -> Findings | None:
+        """Further hints and measures for a picture that gave this template. Only Assess pays for them."""
+        return None
+
+    def posed(self, capture: Image) -> Array | None:
+        """The trait in a capture from `split`, in a standard pose: grey, about 100 pixels wide, padded with 0.
+
+        Compare looks there for a copy of the reference. With None, it looks at the whole picture.
         """
         return None
 

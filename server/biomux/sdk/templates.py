@@ -19,6 +19,13 @@ class Hint(NamedTuple):
     message: str
 
 
+class Findings(NamedTuple):
+    """What a closer look at a capture adds to its template's hints and measures."""
+
+    hints: tuple[Hint, ...]
+    measures: Mapping[str, float]
+
+
 @dataclass(frozen=True, eq=False, slots=True, weakref_slot=True)
 class Template:
     """The features of one capture. `hints` and `measures` go to the caller; the rest is stored."""

@@ -42,8 +42,13 @@ class RecognitionService:
         check_count(request.probes, "probes")
         query = Query(_rate(request, "false_match_rate", FALSE_MATCH_RATE), explain=request.explain)
         sides = map(to_capture, request.references), map(to_capture, request.probes)
-        decision = await self.sessions.jobs.run(self.engine.compare, query, *sides)
+        decision = await self.sessions.jobs.run(self.engine.compare, query, *sides, request.check_liveness)
         return pb.CompareResponse(decision=_decision(counted("compare", [decision])[0]))
+
+    async def Assess(self, request: pb.AssessRequest) -> pb.AssessResponse:
+        check_count(request.captures)
+        assessments = await self.sessions.jobs.run(self.engine.assess, map(to_capture, request.captures))
+        return pb.AssessResponse(assessments=[to_message(pb.Assessment, each) for each in assessments])
 
     async def StreamingIdentify(self, read: Read, write: Write) -> None:
         config = await self.sessions.config(read)

@@ -1,0 +1,1 @@
+"""A selfie against a document: copies, cards, closed eyes and coverings."""

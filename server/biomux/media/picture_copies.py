@@ -1,0 +1,190 @@
+"""Tells a copy of a picture from another picture of the same thing.
+
+One change of perspective lays a copy on its original. Between two real captures, parts have moved by
+themselves: lids, lips, skin, or the head in depth.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from biomux.sdk import Array
+
+LEAST_CORRELATION = 0.8
+MOST_MOTION_IN_POSE = (0.16, 0.5)
+"""In pixels, and what noise adds for each unit of correlation that is lost. A head that is held still moves more."""
+MOST_MOTION_IN_WHOLE = (0.06, 1.0)
+"""A hand that rests on a sensor moves far less than a head."""
+MOST_CHANGE_BY_SAVING = 0.6
+"""In grey levels, between thumbnails."""
+WORKING_SIDE = 256
+_KEYPOINTS, _LEAST_MATCHES = 400, 6
+_LEAST_PIXELS = 1000
+_EXTRA_BLURS = (0.6, 0.9, 1.3, 1.8, 2.5)
+_STEPS = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 2e-4)
+
+
+class Agreement(NamedTuple):
+    correlation: float
+    motion: float
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    grey: Array
+    shown: Array
+    """0 where the pixels are only padding."""
+    posed: bool
+    """If so, a copy or its mirror image lies nearly in place already."""
+
+    @staticmethod
+    def whole(grey: Array) -> "Picture":
+        scale = min(WORKING_SIDE / max(grey.shape), 1)
+        size = [max(round(side * scale), 1) for side in grey.shape[::-1]]
+        small = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
+        return Picture(small, np.ones_like(small), posed=False)
+
+    @staticmethod
+    def in_pose(grey: Array) -> "Picture":
+        return Picture(grey, (grey > 0).astype(np.uint8), posed=True)
+
+    @cached_property
+    def mirrored(self) -> "Picture":
+        return Picture(cv2.flip(self.grey, 1), cv2.flip(self.shown, 1), self.posed)
+
+    @cached_property
+    def inside(self) -> Array:
+        return cv2.erode(self.shown, np.ones((9, 9)), borderValue=[0])
+
+    @cached_property
+    def detail(self) -> Array:
+        detail = self.grey - _blurred(self.grey.astype(np.float32), 4)
+        even: Array = detail / np.sqrt(_blurred(detail**2, 8) + 4)
+        return even
+
+    @cached_property
+    def keypoints(self) -> tuple[Array, Array | None]:
+        evened = (128 + 40 * self.detail).clip(0, 255).astype(np.uint8)
+        points, descriptors = cv2.SIFT.create(_KEYPOINTS).detectAndCompute(evened, None)
+        return np.array([point.pt for point in points]), descriptors
+
+    def is_copy_of(self, original: "Picture") -> bool:
+        base, for_noise = MOST_MOTION_IN_POSE if original.posed else MOST_MOTION_IN_WHOLE
+        return _is_saved_again(self, original) or any(
+            correlation >= LEAST_CORRELATION and motion <= base + for_noise * (1 - correlation)
+            for correlation, motion in _agreements(self, original)
+        )
+
+    def seen_through(self, perspective: Array, original: "Picture") -> "Picture":
+        """`perspective` leads from the original's pixels to this picture's."""
+        size, flags = original.grey.shape[::-1], cv2.WARP_INVERSE_MAP
+        grey = cv2.warpPerspective(
+            self.grey, perspective, size, flags=flags | cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
+        )
+        return Picture(grey, cv2.warpPerspective(self.shown, perspective, size, flags=flags), posed=True)
+
+
+def _is_saved_again(copy: Picture, original: Picture) -> bool:
+    """Compression can add more noise to a faint picture than a new capture does, but it leaves the light alone."""
+    one = original.grey.astype(np.float32)
+    other = cv2.resize(copy.grey.astype(np.float32), one.shape[::-1], interpolation=cv2.INTER_AREA)
+    change = cv2.resize(one - other, (8, 8), interpolation=cv2.INTER_AREA)
+    everywhere = np.ones(one.shape, bool)
+    return bool(change.std() <= MOST_CHANGE_BY_SAVING) and (
+        _correlation(_band(one), _band(other), everywhere) >= LEAST_CORRELATION
+    )
+
+
+def _agreements(copy: Picture, original: Picture) -> Iterator[Agreement]:
+    """For the copy and for its mirror image, if they can be laid on the original."""
+    for side in (copy, copy.mirrored):
+        placed = side if original.posed else _placed_by_keypoints(side, original)
+        if placed and (laid := _laid_exactly(placed, original)):
+            shared = original.inside * laid.inside > 0
+            if shared.sum() >= _LEAST_PIXELS:
+                yield _agreement(original.grey, laid.grey, shared)
+
+
+def _placed_by_keypoints(copy: Picture, original: Picture) -> Picture | None:
+    (places, described), (copy_places, copy_described) = original.keypoints, copy.keypoints
+    if described is None or copy_described is None:
+        return None
+    matches = cv2.BFMatcher(crossCheck=True).match(described, copy_described)
+    if len(matches) < _LEAST_MATCHES:
+        return None
+    sources, targets = np.array([(match.queryIdx, match.trainIdx) for match in matches]).T
+    affine, agreeing = cv2.estimateAffine2D(places[sources], copy_places[targets])
+    if affine is None or agreeing.sum() < _LEAST_MATCHES:
+        return None
+    return copy.seen_through(np.vstack([affine, (0, 0, 1)]), original)
+
+
+def _laid_exactly(copy: Picture, original: Picture) -> Picture | None:
+    perspective = np.eye(3, dtype=np.float32)
+    try:
+        for blur, motion, rows in ((2.0, cv2.MOTION_AFFINE, 2), (0.8, cv2.MOTION_HOMOGRAPHY, 3)):
+            one, other = (_blurred(each.detail, blur) for each in (original, copy))
+            perspective[:rows] = cv2.findTransformECCWithMask(
+                one, other, original.inside, copy.inside, perspective[:rows].copy(), motion, _STEPS, 1
+            )[1]
+    except cv2.error:  # how OpenCV says that the two have nothing in common
+        return None
+    return copy.seen_through(perspective, original)
+
+
+def _agreement(one: Array, other: Array, shared: Array) -> Agreement:
+    """Either may be the one that has lost its highlights or its focus, so the other is made to lose them too."""
+
+    def correlation(pair: tuple[Array, Array]) -> float:
+        return _correlation(*pair, shared)
+
+    toned = [(one, other), (_toned_as(one, other, shared), other), (one, _toned_as(other, one, shared))]
+    first, second = max(((_band(a), _band(b)) for a, b in toned), key=correlation)
+    softened = [(_blurred(first, blur), second) for blur in _EXTRA_BLURS]
+    softened += [(first, _blurred(second, blur)) for blur in _EXTRA_BLURS]
+    best = max([(first, second), *softened], key=correlation)
+    return Agreement(correlation(best), _motion(*best, shared))
+
+
+def _correlation(one: Array, other: Array, shared: Array) -> float:
+    first, second = one[shared], other[shared]
+    return float(first @ second / (np.linalg.norm(first) * np.linalg.norm(second) + 1e-6))
+
+
+def _toned_as(grey: Array, model: Array, shared: Array) -> Array:
+    """With the model's histogram."""
+    levels, starts, counts = np.unique(np.sort(grey[shared]), return_index=True, return_counts=True)
+    means = np.add.reduceat(np.sort(model[shared]).astype(float), starts) / counts
+    toned: Array = np.interp(np.arange(256), levels, means)[grey]
+    return toned
+
+
+def _motion(one: Array, other: Array, shared: Array) -> float:
+    """The mean length of the optical flow, by Lucas and Kanade. Noise and light have no direction, so they add little."""
+    one, other = (
+        each / np.sqrt(_blurred((each * shared) ** 2, 6) + 0.1 * np.mean(each[shared] ** 2) + 1e-6)
+        for each in (one, other)
+    )
+    across, down = (cv2.Sobel(one + other, -1, *order, scale=1 / 16) * shared for order in ((1, 0), (0, 1)))
+    change = one - other
+    xx, xy, yy, xt, yt = (
+        _blurred(product, 5)[shared]
+        for product in (across**2, across * down, down**2, across * change, down * change)
+    )
+    damping = 0.1 * np.mean(xx + yy) + 1e-6
+    xx, yy = xx + damping, yy + damping
+    return float(np.mean(np.hypot(yy * xt - xy * yt, xx * yt - xy * xt) / (xx * yy - xy**2)))
+
+
+def _band(grey: Array) -> Array:
+    values = grey.astype(np.float32)
+    band: Array = _blurred(values, 0.8) - _blurred(values, 2.2)
+    return band
+
+
+def _blurred(values: Array, sigma: float) -> Array:
+    return cv2.GaussianBlur(values, (0, 0), sigma)
