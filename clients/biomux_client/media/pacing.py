@@ -56,8 +56,11 @@ class Pacer:
         return captures.file(trait, b"", offset_seconds=now)
 
     def _wants_picture(self, captured: float, changed_at: float) -> bool:
-        due = captured - self._last_picture >= self._pace.frame_pause_seconds + _ROUNDING_SECONDS
-        if wanted := due and (self._pace.following or changed_at > max(self._last_picture, self._began)):
+        pace, changed = self._pace, changed_at > max(self._last_picture, self._began)
+        if not changed and not pace.HasField("still_pause_seconds"):
+            return False
+        pause = pace.frame_pause_seconds if changed else pace.still_pause_seconds
+        if wanted := captured - self._last_picture >= pause + _ROUNDING_SECONDS:
             self._last_picture = captured
         return wanted
 
@@ -65,4 +68,5 @@ class Pacer:
         self._levels.append(level := float(np.frombuffer(chunk.audio.data, "<i2").std()))
         if level > max(QUIETEST_SPEECH, ABOVE_NOISE * min(self._levels)):
             self._heard_at = chunk.offset_seconds
-        return self._pace.following or chunk.offset_seconds - self._heard_at < SPEECH_PAUSE_SECONDS
+        following = self._pace.HasField("still_pause_seconds")
+        return following or chunk.offset_seconds - self._heard_at < SPEECH_PAUSE_SECONDS

@@ -512,21 +512,25 @@ class Pace(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     FRAME_PAUSE_SECONDS_FIELD_NUMBER: _builtins.int
-    FOLLOWING_FIELD_NUMBER: _builtins.int
+    STILL_PAUSE_SECONDS_FIELD_NUMBER: _builtins.int
     frame_pause_seconds: _builtins.float
     """A frame is skipped if it was captured less than this long after the last one that was used."""
-    following: _builtins.bool
-    """Someone is being followed, and would count as gone if captures stopped. Otherwise only a change is worth sending."""
+    still_pause_seconds: _builtins.float
+    """While someone is being followed: send all sound, and a frame this often even if the picture is still, or they
+    will count as gone. When it is absent, only a change is worth sending.
+    """
     def __init__(
         self,
         *,
         frame_pause_seconds: _builtins.float = ...,
-        following: _builtins.bool = ...,
+        still_pause_seconds: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_still_pause_seconds", b"_still_pause_seconds", "still_pause_seconds", b"still_pause_seconds"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["following", b"following", "frame_pause_seconds", b"frame_pause_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_still_pause_seconds", b"_still_pause_seconds", "frame_pause_seconds", b"frame_pause_seconds", "still_pause_seconds", b"still_pause_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__still_pause_seconds: _TypeAlias = _typing.Literal["still_pause_seconds"]  # noqa: Y015
+    _WhichOneofArgType__still_pause_seconds: _TypeAlias = _typing.Literal["_still_pause_seconds", b"_still_pause_seconds"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__still_pause_seconds) -> _WhichOneofReturnType__still_pause_seconds | None: ...
 
 Global___Pace: _TypeAlias = Pace  # noqa: Y015

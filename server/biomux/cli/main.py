@@ -2,7 +2,16 @@
 
 import click
 
-from biomux.cli.client import duplicates, galleries, importing, recognition, stream, subjects
+from biomux.cli.client import (
+    comparing,
+    duplicates,
+    events,
+    galleries,
+    importing,
+    recognition,
+    stream,
+    subjects,
+)
 from biomux.cli.common import Commands
 from biomux.cli.database import api_keys, audit, backup, check, export, purge, template_keys
 from biomux.cli.local import demo, evaluation, models, serve, training
@@ -15,9 +24,12 @@ main = click.version_option(package_name="biomux")(
             subjects.enroll,
             recognition.identify,
             recognition.verify,
+            comparing.compare,
+            comparing.assess,
             stream.stream,
             importing.import_captures,
             subjects.list_subjects,
+            subjects.update,
             subjects.templates,
             subjects.delete,
             subjects.unlock,
@@ -32,6 +44,7 @@ main = click.version_option(package_name="biomux")(
             backup.backup,
             check.check,
             purge.purge,
+            events.events,
             audit.audit,
             galleries.galleries,
             api_keys.keys,

@@ -18,7 +18,7 @@ from biomux.engine.matching.attempt import Attempt
 from biomux.engine.matching.deciders import Decider
 from biomux.engine.plugins.pipeline import Pipeline, TemplateSet, trait_missing
 from biomux.engine.requests import RECORD, Capture, Streaming
-from biomux.engine.results import CaptureReport, Decision, Interim, Outcome, Pace
+from biomux.engine.results import CaptureReport, Decision, Interim, Outcome
 from biomux.engine.stopping_rule import Look, StoppingRule
 from biomux.engine.tracking.pace import pace_for
 from biomux.engine.tracking.track import Moment, Track
@@ -36,6 +36,7 @@ class Recognition:
         decider: Decider,
         streaming: Streaming | None = None,
         make_token: Callable[[Pipeline, Sequence[TemplateSet]], bytes] | None = None,
+        detector: Detector | None = None,
     ) -> None:
         self.done = False
         self._current_pipeline = current_pipeline
@@ -50,14 +51,14 @@ class Recognition:
         self._freshness = Freshness(continuous=self._continuous) if live else None
         self._sampler = FrameSampler() if live and self._continuous else None
         self._heartbeat = False
-        self._detector = Detector(self._pipeline)
+        self._detector = detector or Detector(self._pipeline)
         self._tracker = Tracker(
             self._pipeline, tracking=bool(streaming), each_face=each_face, one_answer=not self._per_track
         )
         self._liveness = LivenessPolicy(
             self._pipeline.gallery.policy, require_blink=bool(streaming and streaming.require_blink)
         )
-        self._pace = self._wanted_pace()
+        self._pace = pace_for(self._tracker, self._streaming)
         self._stopping = StoppingRule(streaming, self._liveness)
         self._whole_attempt = Attempt()
         self._track_attempts: WeakKeyDictionary[Track, Attempt] = WeakKeyDictionary()
@@ -114,7 +115,7 @@ class Recognition:
         if not (fresh or self._heartbeat):
             return [*decisions]
         # The pace changes only as the sender is told, so that no frame is skipped that was asked for.
-        self._heartbeat, self._pace = False, self._wanted_pace()
+        self._heartbeat, self._pace = False, pace_for(self._tracker, self._streaming)
         pace = self._pace if self._sampler else None
         return [Interim(fresh, progress.score, progress.threshold, traits, pace), *decisions]
 
@@ -136,15 +137,6 @@ class Recognition:
         if self._freshness.times_set_back != before:
             self._clock_starts.clear()
         return captured
-
-    def _wanted_pace(self) -> Pace:
-        pace = pace_for(self._tracker.tracks, self._tracker.now)
-        # A blink is over between two sampled frames.
-        return (
-            replace(pace, frame_pause_seconds=0)
-            if self._streaming and self._streaming.require_blink
-            else pace
-        )
 
     def _time_of(self, capture: Capture) -> float:
         now = time.monotonic() if capture.offset_seconds is None else capture.offset_seconds

@@ -44,6 +44,12 @@ class CaptureReport:
 
 
 @dataclass(frozen=True)
+class Assessment:
+    capture: CaptureReport
+    liveness: Liveness = Liveness.NOT_CHECKED
+
+
+@dataclass(frozen=True)
 class Attribution:
     trait: str
     total: float
@@ -110,7 +116,7 @@ class Decision:
 @dataclass(frozen=True)
 class Pace:
     frame_pause_seconds: float
-    following: bool
+    still_pause_seconds: float | None
 
 
 @dataclass(frozen=True)

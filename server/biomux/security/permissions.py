@@ -135,7 +135,7 @@ _SEEN_BY_SENSORS = {
         "attributes",  # the engine gives a sensor only those that the gallery allows
     },
     "Interim": {"captures", "pace"},
-    "Pace": {"frame_pause_seconds", "following"},
+    "Pace": {"frame_pause_seconds", "still_pause_seconds"},
 }
 _SEEN_WHOLE = ("CaptureReport", "TraitLiveness", "Box", "Timestamp", "AssessResponse", "ListTraitsResponse")
 

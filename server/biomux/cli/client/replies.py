@@ -1,10 +1,19 @@
 """The server's replies as JSON and as text."""
 
+import json
+from collections.abc import Mapping
 from operator import attrgetter
 
 from biomux.cli.common import Run
 from biomux_client import Decision, EnrollResponse
 from biomux_client.plain_data import as_data
+
+
+def attribute_text(attributes: Mapping[str, str]) -> str:
+    """On one line, whatever they hold."""
+    return " ".join(
+        f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in sorted(attributes.items())
+    )
 
 
 def notes_on(result: Decision | EnrollResponse) -> list[str]:
@@ -28,6 +37,8 @@ def say_result(run: Run, result: Decision | EnrollResponse) -> bool:
         if result.HasField("score"):
             notes = [name for name in ("extrapolated", "provisional") if getattr(result.calibration, name)]
             lines[0] += f"  score {result.score:.1f}, needs {', '.join([f'{result.threshold:.1f}', *notes])}"
+        lines += [f"  {attribute_text(result.attributes)}"] * bool(result.attributes)
+        lines += [f"  in {each.gallery}" for each in result.candidates[:1] if each.gallery and result.subject]
         for candidate in result.candidates[:1]:
             for each in filter(attrgetter("share"), candidate.traits):
                 lines.append(

@@ -1,24 +1,26 @@
 """How often a continuous stream needs a frame."""
 
-from collections.abc import Sequence
-
+from biomux.engine.requests import Streaming
 from biomux.engine.results import Pace
-from biomux.engine.tracking.track import Track
-from biomux.engine.tracking.tracker import CONFIRM_EVERY_SECONDS
+from biomux.engine.tracking.tracker import CONFIRM_EVERY_SECONDS, Tracker
 
 ARRIVAL_SECONDS = 1.0
 ARRIVAL_PAUSE_SECONDS = 0.1
-"""While a newcomer awaits a decision. Frames closer together than this are near copies."""
+"""While a newcomer awaits a decision, or may be about to appear. Frames closer together are near copies."""
 USUAL_PAUSE_SECONDS = 0.25
+OUT_OF_SIGHT_PAUSE_SECONDS = 0.9
+"""Two more looks before someone counts as gone."""
 
 
-def pace_for(tracks: Sequence[Track], now: float) -> Pace:
-    people = [track for track in tracks if track.pools or track.box]
+def pace_for(tracker: Tracker, streaming: Streaming | None) -> Pace:
+    now, people = tracker.now, [track for track in tracker.tracks if track.pools or track.box]
+    in_sight = any(track.last_seen >= tracker.last_picture for track in people)
     waiting = [track for track in people if not track.decided]
     arrivals = [track.first_seen if track.began is None else track.began for track in waiting]
-    if any(now - arrival < ARRIVAL_SECONDS for arrival in arrivals):
-        return Pace(ARRIVAL_PAUSE_SECONDS, following=True)
-    # Once they are out of sight, the next person may come at any moment.
-    if not waiting and any(track.last_seen == now for track in people):
-        return Pace(CONFIRM_EVERY_SECONDS, following=True)
-    return Pace(USUAL_PAUSE_SECONDS, following=bool(people))
+    if streaming and streaming.require_blink:  # a blink is over between two sampled frames
+        pause = 0.0
+    elif any(now - arrival < ARRIVAL_SECONDS for arrival in arrivals or [tracker.stirred] * (not in_sight)):
+        pause = ARRIVAL_PAUSE_SECONDS
+    else:
+        pause = CONFIRM_EVERY_SECONDS if in_sight and not waiting else USUAL_PAUSE_SECONDS
+    return Pace(pause, None if not people else pause if in_sight else OUT_OF_SIGHT_PAUSE_SECONDS)

@@ -22,6 +22,7 @@ DOMINANCE = 1.25
 """How much more prominent a face must be than the next to be the obvious one."""
 ABSENCE_SECONDS = 2.0
 CONFIRM_EVERY_SECONDS = 0.5
+LULL_SECONDS = 0.8
 MAX_TRACKS = 64
 WALKING_WIDTHS_PER_SECOND = 6.0
 """A metre a second, in widths of a face."""
@@ -44,7 +45,9 @@ class Tracker:
         self._tracking = tracking or each_face
         self._each_face = each_face
         self._one_answer = one_answer
-        self._last_picture = math.inf
+        self.last_picture = math.inf
+        self.stirred = -math.inf
+        """When pictures began again after a lull. A sender that keeps to the pace has then seen something move."""
         self._unseen_leaving: list[Track] = []
         """Those who were in view when the pictures stopped."""
 
@@ -78,7 +81,9 @@ class Tracker:
             ):
                 track.last_seen = self.now
                 self.tracks.append(track)
-        self._unseen_leaving, self._last_picture = [], self.now
+        if self.now - self.last_picture > LULL_SECONDS:
+            self.stirred = self.now
+        self._unseen_leaving, self.last_picture = [], self.now
 
     def add(self, observations: Sequence[Observation]) -> bool:
         """Takes the observations of one capture. True if another face is now the current one."""
@@ -107,7 +112,7 @@ class Tracker:
         departed = [track for track in self.tracks if track not in staying]
         self.tracks = staying
         self._unseen_leaving += [
-            track for track in departed if track.box and track.last_seen >= self._last_picture
+            track for track in departed if track.box and track.last_seen >= self.last_picture
         ]
         if self.current in departed:
             self.current = None
