@@ -3,6 +3,8 @@
 import random
 
 FIRST_SECONDS, LONGEST_SECONDS = 0.25, 3.0
+STEADY_SECONDS = 10.0
+"""A connection that lasted this long ends a run of failures."""
 
 
 def pause_seconds(failures: int) -> float:

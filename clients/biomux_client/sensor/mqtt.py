@@ -53,7 +53,7 @@ class Broker:
                 # A new client each time, since an old one would send what it still holds, however late.
                 async with self._client() as client:
                     await self._serve(client)
-            except* aiomqtt.MqttError as errors:
+            except* Exception as errors:  # the sources and the other receivers go on
                 if not self._failures:
                     cause = errors.exceptions[0]
                     log.warning("The MQTT broker is lost. %s: %s", host_of(self._settings.url), cause)

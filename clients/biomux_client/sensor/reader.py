@@ -12,13 +12,11 @@ from biomux_client.media.devices import camera_readings, microphone_readings
 from biomux_client.media.network import OPEN_SECONDS, network_readings
 from biomux_client.media.pictures import Picture, Reading
 from biomux_client.media.scene import Scene
-from biomux_client.sensor.backoff import pause_seconds
+from biomux_client.sensor.backoff import STEADY_SECONDS, pause_seconds
 from biomux_client.sensor.events import Fault
 from biomux_client.sensor.site import Source
 
 SILENCE_SECONDS = 5.0
-STEADY_SECONDS = 10.0
-"""A connection that lasted this long was no failure."""
 THAW_SECONDS = 30.0
 """A frozen camera is watched for this long, then connected anew."""
 FROZEN = Fault("SOURCE_FROZEN", "The picture has frozen.")
@@ -41,9 +39,8 @@ class Reader:
     @property
     def fault(self) -> Fault | None:
         """It is asked from outside, since a driver may hang the thread."""
-        silent = time.monotonic() - max(self.last_read, self._started + 2 * OPEN_SECONDS) > SILENCE_SECONDS
-        stopped = self.last_read > -math.inf and time.monotonic() - self.last_read > SILENCE_SECONDS
-        return self._fault or (SILENT if silent or stopped else None)
+        since = self.last_read if self.last_read > -math.inf else self._started + OPEN_SECONDS
+        return self._fault or (SILENT if time.monotonic() - since > SILENCE_SECONDS else None)
 
     def start(self, take: Callable[[Reading, float], None]) -> None:
         """`take` gets each reading, and when the scene last changed."""

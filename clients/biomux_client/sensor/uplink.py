@@ -13,7 +13,7 @@ from biomux_client.errors import CallError
 from biomux_client.media.pacing import Pacer
 from biomux_client.media.pictures import Picture, Reading
 from biomux_client.sensor import metrics
-from biomux_client.sensor.backoff import pause_seconds
+from biomux_client.sensor.backoff import STEADY_SECONDS, pause_seconds
 from biomux_client.sensor.events import Fault
 from biomux_client.sensor.site import Site
 from biomux_client.v1.captures_pb2 import Capture
@@ -21,8 +21,6 @@ from biomux_client.v1.decisions_pb2 import Decision
 
 REPLY_SECONDS = 6.0
 """Three heartbeats."""
-STEADY_SECONDS = 10.0
-"""A stream that lasted this long was no failure."""
 WAITING_CAPTURES = 16
 _TICK_SECONDS = 0.25
 _STREAM_OPTIONS = {
