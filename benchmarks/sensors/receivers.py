@@ -2,6 +2,7 @@
 
 import base64
 import json
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from benchmarks.sensors.cameras import PASSWORD, USER, QuietHandler, serving
+from benchmarks.services import wait_until
 
 SECRET = "whsec_" + base64.b64encode(b"only for benchmarks and tests").decode()
 
@@ -82,11 +84,14 @@ def subscribed(port: int) -> Iterator[Subscriber]:
 
     client.on_message = hear
     client.on_connect = lambda *_: client.subscribe("#", options=SubscribeOptions(1, retainAsPublished=True))
+    listening = threading.Event()
+    client.on_subscribe = lambda *_: listening.set()
     client.username_pw_set(USER, PASSWORD)
     client.reconnect_delay_set(1, 1)
     client.connect("127.0.0.1", port)
     client.loop_start()
     try:
+        wait_until(listening.is_set, "the subscription")
         yield subscriber
     finally:
         client.disconnect()

@@ -142,3 +142,19 @@ groups:
         annotations:
           summary: "{{ $value | humanizePercentage }} of decisions are UNUSABLE."
           runbook: docs/operations.md#biomuxcapturesunusable
+
+      - alert: BiomuxSourceDown
+        expr: biomux_sensor_source_up == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The source {{ $labels.source }} on {{ $labels.instance }} recognises nobody."
+          runbook: docs/operations.md#biomuxsourcedown
+
+      - alert: BiomuxSensorDown
+        expr: up{job="biomux-sensor"} == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The sensor agent on {{ $labels.instance }} does not answer."
+          runbook: docs/operations.md#biomuxsensordown

@@ -249,3 +249,31 @@ tests:
       - {series: 'biomux_decisions_total{outcome="MATCH"}', values: 0+1x40}
     promql_expr_test:
       - {expr: 'count(ALERTS{alertname="BiomuxCapturesUnusable", alertstate="firing"})', eval_time: 30m}
+
+  - name: BiomuxSourceDown fires
+    interval: 1m
+    input_series:
+      - {series: 'biomux_sensor_source_up{source="door"}', values: 0x40}
+    promql_expr_test:
+      - {expr: 'count(ALERTS{alertname="BiomuxSourceDown", alertstate="firing"})', eval_time: 30m,
+         exp_samples: [{value: 1}]}
+  - name: BiomuxSourceDown stays quiet
+    interval: 1m
+    input_series:
+      - {series: 'biomux_sensor_source_up{source="door"}', values: 1x28 0x1}
+    promql_expr_test:
+      - {expr: 'count(ALERTS{alertname="BiomuxSourceDown", alertstate="firing"})', eval_time: 30m}
+
+  - name: BiomuxSensorDown fires
+    interval: 1m
+    input_series:
+      - {series: 'up{job="biomux-sensor"}', values: 0x40}
+    promql_expr_test:
+      - {expr: 'count(ALERTS{alertname="BiomuxSensorDown", alertstate="firing"})', eval_time: 30m,
+         exp_samples: [{value: 1}]}
+  - name: BiomuxSensorDown stays quiet
+    interval: 1m
+    input_series:
+      - {series: 'up{job="biomux-sensor"}', values: 1x28 0x1}
+    promql_expr_test:
+      - {expr: 'count(ALERTS{alertname="BiomuxSensorDown", alertstate="firing"})', eval_time: 30m}

@@ -9,6 +9,7 @@ from contextlib import suppress
 import yaml
 
 from benchmarks import services
+from benchmarks.sensors.rig import running_agent
 from biomux.engine.monitoring.drift import WINDOW
 from biomux.serving.subprocess_server import running_server
 from biomux_client import captures
@@ -16,6 +17,7 @@ from tests.admin_cli import LIGHT, tried
 from tests.harness import drawn, eventually, wait_for_metric
 from tests.shared import ROOT, require
 
+UNPLUGGED = '[sources.door]\ncamera = "no-such-device"\ntrait = "iris"\n'
 QUERIES = [
     target["expr"].replace("$__rate_interval", "5m").replace("$gallery", ".*")
     for path in (ROOT / "deploy" / "grafana" / "dashboards").glob("*.json")
@@ -37,13 +39,16 @@ def has_data(prometheus, query):
     )
 
 
-def scraping(folder, servers):
+def scraping(folder, servers, agent):
     """The shipped configuration, with these servers for its targets."""
     shipped = ROOT / "deploy" / "prometheus"
     config = yaml.safe_load((shipped / "prometheus.yml").read_text())
     (job,) = config["scrape_configs"]
     del job["dns_sd_configs"]
     job["static_configs"] = [{"targets": [urllib.parse.urlsplit(each.metrics).netloc for each in servers]}]
+    config["scrape_configs"].append(
+        {"job_name": "biomux-sensor", "static_configs": [{"targets": [agent.address]}]}
+    )
     config |= {"global": {"scrape_interval": "1s"}, "rule_files": [str(shipped / "alerts.yml")]}
     (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
     return services.prometheus_server(folder / "prometheus.yml")
@@ -55,7 +60,10 @@ def test_no_panel_is_empty(tmp_path, on_cluster):
     with (
         running_server(tmp_path, **settings) as in_redis,
         running_server(tmp_path, **settings | {"search": "memory"}) as in_memory,
-        scraping(tmp_path, [in_redis, in_memory]) as prometheus,
+        running_agent(
+            tmp_path, f'servers = "{in_memory.address}"\napi_key = "{in_memory.key}"\n{UNPLUGGED}'
+        ) as agent,
+        scraping(tmp_path, [in_redis, in_memory], agent) as prometheus,
         in_redis.client() as one,
         in_memory.client() as other,
     ):

@@ -21,6 +21,7 @@ from biomux.inference.in_process import InProcess
 from biomux.inference.triton import Triton
 from biomux.settings import load_settings
 from biomux.telemetry.accuracy import AccuracyCollector
+from biomux_client.sensor.metrics import REGISTRY as SENSOR_METRICS
 from tests.inference import tiny_models
 from tests.shared import ROOT, require
 
@@ -66,7 +67,20 @@ def test_the_docs_list_every_metric_and_the_alerts_use_no_other():
     families = [*REGISTRY.collect(), *AccuracyCollector(dict, list, dict, dict).collect()]
     names = {f.name + "_total" * (f.type == "counter") for f in families if f.name.startswith("biomux_")}
     assert set(re.findall(r"^\| `(biomux_\w+)`", OPERATIONS, re.MULTILINE)) == names
-    assert set(re.findall(r"(biomux_\w+?)(?:_count|_bucket)?\b", json.dumps(RULES))) <= names
+    sensors = {
+        f.name + "_total" * (f.type == "counter") for f in SENSOR_METRICS.collect() if "biomux" in f.name
+    }
+    page = (ROOT / "docs" / "sensors.md").read_text()
+    assert set(re.findall(r"^\| `(biomux_\w+)`", page, re.MULTILINE)) == sensors
+    assert set(re.findall(r"(biomux_\w+?)(?:_count|_bucket)?\b", json.dumps(RULES))) <= names | sensors
+
+
+def test_the_sensors_unit_is_valid(tmp_path):
+    unit = (DEPLOY / "biomux-sensor.service").read_text()
+    program = re.search(r"ExecStart=(\S+)", unit)[1]
+    (tmp_path / "biomux-sensor.service").write_text(unit.replace(program, shutil.which("true")))
+    run("systemd-analyze", "verify", "--recursive-errors=no", tmp_path / "biomux-sensor.service")
+    assert program.partition("/bin/")[0] in (ROOT / "docs" / "sensors.md").read_text()
 
 
 @pytest.mark.parametrize("profile", ["cpu", "gpu"])

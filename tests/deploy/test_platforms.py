@@ -55,6 +55,15 @@ def test_every_supported_platform_and_python_has_wheels(registry):
     assert f"Python {PYTHONS[0]} to {PYTHONS[-1]}" in (ROOT / "docs/deployment.md").read_text()
 
 
+def test_the_whole_install_holds_all_that_the_client_alone_asks_for():
+    client = tomllib.loads((ROOT / "clients/pyproject.toml").read_text())["project"]
+    wanted = {*client["dependencies"]}.union(*client["optional-dependencies"].values()) - {
+        "biomux-client[media]"
+    }
+    assert wanted <= set(PROJECT["dependencies"])
+    assert client["version"] == PROJECT["version"] and client["scripts"].items() <= PROJECT["scripts"].items()
+
+
 WITHOUT_WSQ = """
 import sys
 sys.modules["wsq"] = sys.modules["_wsq"] = None

@@ -71,9 +71,9 @@ class Watch:
     def _decided(self, decision: Decision) -> bool:
         """False if it came too late for someone who is still there, and who is owed another."""
         now, reader, captured = time.monotonic(), self._readers[0], decision.last_seen_offset_seconds
-        if decision.HasField(
-            "box"
-        ):  # a picture that hasn't changed may have frozen, so it counts as that old
+        heard = any(each.trait == "voice" for each in decision.trait_liveness)
+        # A picture that hasn't changed since may have frozen then.
+        if decision.HasField("box") or not heard:
             captured = min(captured, reader.scene.changed_at)
         if now - captured > STALE_SECONDS or now - reader.last_read > SILENT_SECONDS:
             metrics.STALE_DECISIONS.labels(self._name).inc()

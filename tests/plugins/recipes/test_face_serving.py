@@ -150,6 +150,22 @@ def test_a_still_that_would_match_is_a_spoof_if_a_blink_is_required(bare, talker
     assert verify(require_blink=True) == ["SPOOF NO_BLINK"]
 
 
+def test_a_bundles_stream_tells_two_faces_at_one_place_apart(models, client, oembas):
+    def cut_from(first, second):
+        for start, person in ((0, first), (4, second)):
+            for capture in talking(person, -1, shaken=True):
+                capture.offset_seconds += start
+                yield capture
+
+    client.create_gallery("cuts", bundle=str(oembas), skip_liveness=True)
+    stream = {"gallery": "cuts", "every_frame": True}
+    list(client.stream_enroll("p0", talking(0, 0), **stream))
+    list(client.stream_enroll("p1", talking(1, 0), **stream))
+    events = list(client.stream_identify(cut_from(0, 1), continuous=True, **LAX, **stream))
+    client.delete_gallery("cuts", force=True)
+    assert decisions(events) == ["MATCH p0", "MATCH p1"]
+
+
 def test_the_command_requires_a_blink(bare_server, talkers):
     arguments = ["stream", clip(STARING[0]), "--gallery", "talkers", "--require-blink", "--json"]
     printed = biomux(*arguments, server=bare_server)
