@@ -99,7 +99,8 @@ class RtspCamera(Camera):
             stream.width, stream.height = self.doorway.size
             start, last = time.time(), -1
             for now, pixels in self._shots():
-                frame = av.VideoFrame.from_ndarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2YUV_I420), "yuv420p")
+                planes: Array = cv2.cvtColor(pixels, cv2.COLOR_BGR2YUV_I420)
+                frame = av.VideoFrame.from_ndarray(planes, "yuv420p")
                 frame.pts = last = max(round((now - start) * self.fps), last + 1)
                 frame.time_base = Fraction(1, self.fps)
                 for packet in stream.encode(frame):

@@ -25,7 +25,7 @@ def run() -> dict[str, Any]:
         rig, random = Rig(stack, {_SOURCE: FPS}, SIZE, replicas=1), np.random.default_rng(0)
         camera = rig.cameras[_SOURCE]
         assert isinstance(camera, RtspCamera)
-        camera.tape = tape = []
+        camera.tape = tape = list[tuple[float, bytes]]()
 
         def used() -> Any:
             return np.array(

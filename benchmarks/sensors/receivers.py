@@ -82,8 +82,10 @@ def subscribed(port: int) -> Iterator[Subscriber]:
         if message.topic.endswith("/decision"):
             subscriber.decisions.append(Heard(time.time(), json.loads(message.payload)))
 
-    client.on_message = hear
-    client.on_connect = lambda *_: client.subscribe("#", options=SubscribeOptions(1, retainAsPublished=True))
+    def subscribe(*_: object) -> None:
+        client.subscribe("#", options=SubscribeOptions(1, retainAsPublished=True))
+
+    client.on_message, client.on_connect = hear, subscribe
     listening = threading.Event()
     client.on_subscribe = lambda *_: listening.set()
     client.username_pw_set(USER, PASSWORD)

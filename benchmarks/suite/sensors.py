@@ -34,7 +34,8 @@ PARTS: dict[str, Callable[[], dict[str, Any]]] = {
     "memory": partial(_drill, list(FAULTS), MEMORY_SECONDS),
     "faults": partial(_drill, list(FAULTS)),
     "short": partial(_drill, IN_CI, short=True),
-} | {name: partial(_drill, [name]) for name in FAULTS}
+    **{name: partial(_drill, [name]) for name in FAULTS},
+}
 
 
 def run(*parts: str) -> dict[str, Any]:

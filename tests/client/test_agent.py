@@ -14,7 +14,8 @@ import pytest
 import soxr
 
 from benchmarks import services
-from benchmarks.sensors.cameras import PASSWORD, USER
+from benchmarks.sensors.cameras import PASSWORD, USER, HttpCamera, State
+from benchmarks.sensors.doorway import Doorway
 from benchmarks.sensors.receivers import SECRET, subscribed, webhook
 from benchmarks.sensors.rig import running_agent
 from benchmarks.suite import sensors
@@ -45,6 +46,24 @@ def test_the_short_benchmark_keeps_every_promise(models):
     assert figures["healthy_visits_with_exactly_one_event"] == figures["healthy_visits"] == 24
     broken = ("events_from_stale_frames", "late_deliveries", "retained_decisions", "passwords_shown")
     assert {name: figures[name] for name in broken} == dict.fromkeys(broken, 0)
+
+
+def test_each_cause_of_an_outage_is_told_once(server, gallery, tmp_path):
+    def codes():
+        lines = (tmp_path / "agent.log").read_text().splitlines()
+        return [json.loads(line).get("reason_code", "up") for line in lines if line.endswith("}")]
+
+    with HttpCamera(Doorway(320, 180), 10, snapshots=False) as camera:
+        settings = f"""
+            servers = "{server.address}"
+            api_key = "{server.key}"
+            sources.door = {{ url = "{camera.url}", gallery = "{gallery}", trait = "iris", frozen_seconds = 1 }}
+        """
+        with running_agent(tmp_path, settings) as agent:
+            for count, state in enumerate((State.WELL, State.FROZEN, State.DEAD, State.WELL), 1):
+                camera.state = state
+                eventually(lambda count=count: len(codes()) >= count)
+    assert codes() == ["up", "SOURCE_FROZEN", "SOURCE_LOST", "up"] and agent.process.returncode == 0
 
 
 def told(receiver, events, until):

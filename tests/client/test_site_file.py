@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from biomux_client.addresses import host_of
+from biomux_client.sensor.home_assistant import Topics, discovery
 from biomux_client.sensor.site import Mqtt, Site, Source, Webhook
 from biomux_client.sensor.site_file import SiteError, read_site
 from tests.shared import ROOT
@@ -50,6 +51,13 @@ def read(tmp_path, monkeypatch):
         ),
         ("= 3", "= 300", "line 9: .*less than or equal to 60"),
         ("= 3", "= true", "line 9: .*write a number"),
+        ("= 3", "=\N{NO-BREAK SPACE}3", "line 9, column.*NO-BREAK SPACE"),
+        (
+            '"rtsp://guard:hunter2@camera/main"',
+            "“rtsp://guard:hunter2@camera/main”",
+            "line 8, .*QUOTATION MARK",
+        ),
+        ("window_seconds = 3", 'gallery = "Staff"', "line 9: .*lower-case"),
         ("= 3", "= 3,5", "line 9, column"),
         ('"two:50051"', '"two"', "line 2: servers: write host:port"),
         ("rtsp://", "rtps://", "line 8: .*must start with rtsp://"),
@@ -59,7 +67,7 @@ def read(tmp_path, monkeypatch):
         ('url = "rtsp', '# url = "rtsp', "line 7: .*a url, a camera or a microphone"),
         ("window_seconds = 3", "camera = 0", "line 7: .*not both"),
         ("window_seconds = 3", "metrics_port = 9465", "line 9: .*above the first"),
-        ("front-door", '"front/door"', "line 7: .*A-Z"),
+        ("front-door", '"front/door"', "line 7: .*without / "),
         ("[[webhooks]]", "[webhooks]", "line 11: .*two brackets"),
         ("whsec_hunter2hunter2", "whsec_", "line 13: webhooks.secret: .*base64"),
         ("secret =", "# secret =", "line 11: webhooks.secret: it is required"),
@@ -80,6 +88,12 @@ def test_other_spellings_read_the_same(read):
     )
     with pytest.raises(SiteError, match="line 1: save the file as UTF-8"):
         read(GOOD, "utf-16")
+
+
+def test_a_name_in_any_script_gives_ids_that_home_assistant_takes(read):
+    (name,) = read(GOOD.replace("front-door", '"Главный вход"')).sources
+    found = discovery(Topics("biomux", "bureau é"), "homeassistant", name)
+    assert found and all(re.fullmatch(r"[\w/-]+", topic, re.ASCII) for topic in found)
 
 
 def test_the_command_refuses_a_bad_file_and_shows_no_secret_of_a_good_one(tmp_path):

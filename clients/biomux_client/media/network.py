@@ -75,8 +75,8 @@ def _streamed(decoder: Decoder, name: str, trait: str, *, timed: bool) -> Iterat
             raise SourceError(f"{name} sends only damaged pictures.")
         if frame is None:
             continue
-        stamped = timed and frame.time is not None
-        captured = clocks[type(frame)].time_of(frame.time, arrival) if stamped else arrival
+        stamp = frame.time if timed else None
+        captured = arrival if stamp is None else clocks[type(frame)].time_of(stamp, arrival)
         late_since = min(late_since, arrival) if arrival - captured > STALE_SECONDS else math.inf
         if arrival - late_since > LATE_FOR_SECONDS:
             raise SourceError(f"{name} has fallen {arrival - captured:.0f} seconds behind.")

@@ -5,11 +5,12 @@ import time
 from collections import deque
 
 import numpy as np
+from google.protobuf.message import Message
 
 from biomux_client import captures
 from biomux_client.media.pictures import Picture, Reading
 from biomux_client.v1.captures_pb2 import Capture
-from biomux_client.v1.decisions_pb2 import Decision, Interim, Pace
+from biomux_client.v1.decisions_pb2 import Interim, Pace
 
 HEARTBEAT_SECONDS = 2.0
 FIRST_PAUSE_SECONDS = 0.25
@@ -34,7 +35,7 @@ class Pacer:
         self._began = time.monotonic()
         self._levels: deque[float] = deque(maxlen=NOISE_CHUNKS)
 
-    def hear(self, event: Interim | Decision) -> None:
+    def hear(self, event: Message) -> None:
         if isinstance(event, Interim) and event.HasField("pace"):
             self._pace = event.pace
 

@@ -1,5 +1,6 @@
 """The MQTT topics, and what Home Assistant needs to discover them."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -26,9 +27,18 @@ def event_type(decision: dict[str, Any]) -> str:
     return "departed_match" if outcome == "match" and decision["departed"] else outcome
 
 
+def _as_id(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9-]", lambda found: f"_{ord(found[0]):x}", name)
+
+
 def discovery(topics: Topics, prefix: str, source: str) -> dict[str, dict[str, Any]]:
     """By topic: a source is a device, with an event entity and a connectivity sensor."""
-    device, available = f"biomux_{topics.site}_{source}", topics.of(source, "availability")
+    node, thing, available = (
+        f"biomux_{_as_id(topics.site)}",
+        _as_id(source),
+        topics.of(source, "availability"),
+    )
+    device = f"{node}_{thing}"
     shared = {
         "device": {"identifiers": [device], "name": source, "manufacturer": "Biomux"},
         "origin": {"name": "biomux-sensor"},
@@ -52,8 +62,6 @@ def discovery(topics: Topics, prefix: str, source: str) -> dict[str, dict[str, A
         },
     }
     return {
-        f"{prefix}/{kind}/biomux_{topics.site}/{source}/config": shared
-        | entity
-        | {"unique_id": f"{device}_{kind}"}
+        f"{prefix}/{kind}/{node}/{thing}/config": shared | entity | {"unique_id": f"{device}_{kind}"}
         for kind, entity in entities.items()
     }

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import logging
+import os
 import sys
 from pathlib import Path
 from typing import NoReturn
@@ -22,6 +23,7 @@ def main() -> None:
         from biomux_client.sensor.site_file import SiteError, read_site
     except ModuleNotFoundError as error:
         _refuse(f"The agent needs {error.name}. Install it with: pip install './clients[sensor]'")
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "ERROR")  # it would warn at every try to open a lost camera
     logging.basicConfig(format="%(levelname)s %(message)s", level=logging.INFO)
     logging.getLogger("mqtt").setLevel(logging.CRITICAL)
     try:

@@ -5,6 +5,7 @@ import os
 import re
 import socket
 import ssl
+import unicodedata
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -29,7 +30,6 @@ from biomux_client.connection import DEFAULT_ADDRESS
 from biomux_client.media.scene import FROZEN_SECONDS
 
 LEAST_SECRET_BYTES = 24
-_NOT_IN_NAMES = r"[^A-Za-z0-9_-]"
 
 
 def setting_name(typed: str) -> str:
@@ -42,11 +42,11 @@ def _require(holds: object, complaint: str) -> None:
 
 
 def _name(text: str) -> str:
-    """It goes into MQTT topics and Home Assistant's ids."""
+    """It goes into MQTT topics."""
     _require(
-        0 < len(text) <= 64 and not re.search(_NOT_IN_NAMES, text), "use 1 to 64 of A-Z, a-z, 0-9, - and _"
+        re.fullmatch(r"[^/+#]{1,64}", text) and text.isprintable(), "use 1 to 64 characters, without / + or #"
     )
-    return text
+    return unicodedata.normalize("NFC", text)
 
 
 def _url(schemes: tuple[str, ...], text: str) -> str:
@@ -65,6 +65,14 @@ def _url(schemes: tuple[str, ...], text: str) -> str:
 def _server(text: str) -> str:
     match = re.fullmatch(r"(?:[\w.-]+|\[[\w:.%]+\]):([0-9]{1,5})", text, re.ASCII)
     _require(match and 0 < int(match[1]) < 1 << 16, "write host:port, such as biomux.example:50051")
+    return text
+
+
+def _gallery(text: str) -> str:
+    _require(
+        re.fullmatch(r"(galleries/)?[a-z0-9_-]{1,63}", text),
+        "a gallery's id has lower-case letters, digits, - and _",
+    )
     return text
 
 
@@ -125,6 +133,7 @@ def _variable(name: str, default: str | None = None) -> Any:
 _HIDDEN, _HOST_ALONE = PlainSerializer(lambda _: "(hidden)"), PlainSerializer(host_of)
 Name = Annotated[str, AfterValidator(_name)]
 Word = Annotated[str, Field(pattern=r"^\S+$")]
+Gallery = Annotated[str, AfterValidator(_gallery)]
 Topic = Annotated[str, Field(pattern=r"^[^\s+#$/]+(/[^\s+#/]+)*$")]
 File = Annotated[Path, AfterValidator(_file)]
 Authority = Annotated[File, AfterValidator(_authority)]
@@ -148,8 +157,8 @@ class Source(_Table):
     microphone: Annotated[Any, PlainValidator(_microphone)] = False
     audio: bool = False
     trait: Word = "face"
-    gallery: Word = "default"
-    more_galleries: Annotated[tuple[Word, ...], BeforeValidator(_listed)] = ()
+    gallery: Gallery = "default"
+    more_galleries: Annotated[tuple[Gallery, ...], BeforeValidator(_listed)] = ()
     each_face: bool = False
     require_blink: bool = False
     window_seconds: Annotated[StrictFloat, Field(gt=0, le=60)] = 5
@@ -193,7 +202,7 @@ class Webhook(_Table):
 
 
 class Site(_Table):
-    name: Name = Field(default_factory=lambda: re.sub(_NOT_IN_NAMES, "-", socket.gethostname())[:64])
+    name: Name = Field(default_factory=socket.gethostname)
     servers: Annotated[
         tuple[Annotated[str, AfterValidator(_server)], ...], BeforeValidator(_listed), Field(min_length=1)
     ] = _variable("SERVER", DEFAULT_ADDRESS)

@@ -1,17 +1,19 @@
 """Reads a site's file, and says on which line it is wrong."""
 
 import difflib
+import re
 import tomllib
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from biomux_client.sensor.site import Mqtt, Site, Source, Webhook, setting_name
 
-_TABLES = {"sources": Source, "mqtt": Mqtt, "webhooks": Webhook}
+_TABLES: dict[str, type[BaseModel]] = {"sources": Source, "mqtt": Mqtt, "webhooks": Webhook}
 _CAUSES = {
     "missing": "it is required",
     "string_pattern_mismatch": "it is empty, or holds a character that it may not",
@@ -37,8 +39,7 @@ def read_site(path: Path) -> Site:
         line = error.object[: error.start].count(b"\n") + 1
         raise SiteError(f"{path}, line {line}: save the file as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
-        end = f"at line {len(text.splitlines())}, its end"
-        raise SiteError(f"{path} is not TOML: {str(error).replace('at end of document', end)}.") from None
+        raise SiteError(f"{path} is not TOML: {_syntax_fault(text, str(error))}") from None
     except ValidationError as error:
         # A misspelt name is the cause of whatever is then missing.
         fault = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
@@ -46,6 +47,15 @@ def read_site(path: Path) -> Site:
         line, name = _line_of(text, place), ".".join(part for part in place if isinstance(part, str))
         where = ": ".join(filter(None, [f"{path}, line {line}" if line else str(path), name]))
         raise SiteError(f"{where}: {_cause(fault)}") from None
+
+
+def _syntax_fault(text: str, said: str) -> str:
+    """It names a character that a word processor or a web page put there, as that may not show."""
+    lines = text.split("\n")
+    if not (place := re.search(r"line (\d+), column (\d+)", said)):
+        return f"{said.replace('end of document', f'line {len(lines)}')}."
+    found = lines[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+    return f"{said}." + ("" if found.isascii() else f" There is a {unicodedata.name(found, 'control code')}.")
 
 
 def _cause(fault: ErrorDetails) -> str:
@@ -82,7 +92,7 @@ def _line_of(text: str, place: Sequence[str | int]) -> int:
 def _depth(value: Any, place: Sequence[str | int]) -> int:
     if not place or not isinstance(value, dict | list):
         return 0
-    members = (
+    members: dict[Any, Any] = (
         dict(enumerate(value))
         if isinstance(value, list)
         else {setting_name(k): v for k, v in value.items()} | value

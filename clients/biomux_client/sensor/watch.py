@@ -28,8 +28,8 @@ class Watch:
         self._site, self._name, self._tell = site, name, tell
         self._readers = readers_of(site.sources[name])
         self._uplink = Uplink(site, name, self._decided)
-        self._told: str | None = None
-        """The last fault's code, or nothing if the source was up."""
+        self._told: set[str] = set()
+        """The codes of this outage, each of which is told once; or an empty one, if the source is up."""
         for metric in (
             metrics.SOURCE_UP,
             metrics.FRAMES,
@@ -55,9 +55,9 @@ class Watch:
     def _check(self) -> None:
         fault = next(filter(None, [*(reader.fault for reader in self._readers), self._uplink.fault]), None)
         started = self._uplink.answered and all(reader.last_read > -math.inf for reader in self._readers)
-        if (fault or started) and (code := fault.reason_code if fault else "") != self._told:
+        if (fault or started) and (code := fault.reason_code if fault else "") not in self._told:
             self._report(fault)
-            self._told = code
+            self._told = {code} | (self._told - {""} if fault else set())
 
     def _report(self, fault: Fault | None) -> None:
         metrics.SOURCE_UP.labels(self._name).set(not fault)
