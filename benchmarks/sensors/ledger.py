@@ -53,7 +53,8 @@ def figures(rig: Rig) -> dict[str, Any]:
                 right = len(got) <= 1 and all(subject in ("", visit.person.subject) for _, subject in got)
                 counts.update(visits_during_faults=1, events_from_stale_frames=len(got[1:]))
             if not right:
-                wrong.append(f"{source}, visit {number}: {got} for {owed}")
+                calls = {event["call_id"] for event in events}
+                wrong.append(f"{source}, visit {number}: {got} for {owed}, in {len(calls)} streams")
     for _, event in _once_each(rig.hook.attempts):
         old = moment(event, "time") - moment(event, "capture_time") > STALE_SECONDS
         counts.update(events_from_stale_frames=old or event["id"] not in placed)

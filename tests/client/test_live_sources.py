@@ -18,13 +18,14 @@ from biomux_client.media.scene import Scene
 FIGURE = Person("", np.full((200, 150, 3), 250, np.uint8))
 
 
-def sent(pacer, scene, pictures):
+def sent(pacer, scene, pictures, reply=None):
     """How many of these go out, at 25 a second."""
     count, start = 0, max(time.monotonic(), scene.changed_at) + 10
     for number, pixels in enumerate(pictures):
         picture = Picture("face", av.VideoFrame.from_ndarray(pixels, "bgr24"), start + number / 25)
         scene.look_at(picture)
         count += bool(pacer.wanted(picture, scene.changed_at))
+        pacer.hear(reply or Interim())
     return count
 
 
@@ -34,7 +35,8 @@ def test_only_a_change_is_sent_unless_the_server_follows_someone():
     walking = [doorway.posed(FIGURE, 0.3 + at / 70, 9) for at in range(50)]
     assert sent(sources.Pacer(), Scene(), empty) == 0
     assert sent(sources.Pacer(), Scene(), walking[:1] * 50) == 0  # it may have frozen long ago
-    assert sent(sources.Pacer(), Scene(), walking) == 7
+    assert sent(sources.Pacer(), Scene(), walking, Interim(pace={"frame_pause_seconds": 0.25})) == 7
+    assert sent(sources.Pacer(), Scene(), walking) == 4  # the server has yet to answer
     (pacer := sources.Pacer()).hear(Interim(pace={"frame_pause_seconds": 0.1, "still_pause_seconds": 0.5}))
     assert sent(pacer, Scene(), empty) == 4
 
@@ -70,12 +72,14 @@ def test_frames_that_come_in_a_burst_keep_their_times():
 
 
 @pytest.mark.parametrize("snapshots", [False, True])
-def test_an_http_camera_gives_dated_frames_until_it_freezes(snapshots, monkeypatch):
+def test_an_http_camera_gives_dated_frames_despite_damage_until_it_freezes(snapshots, monkeypatch):
     monkeypatch.setattr(sources, "FROZEN_SECONDS", 0.5)
     with HttpCamera(Doorway(320, 180), 10, snapshots=snapshots) as camera:
         start, frames = time.monotonic(), sources.network(camera.url)
         first, second = (each.offset_seconds for each in islice(frames, 2))
         assert start <= first < second <= time.monotonic()
+        camera.state = State.CORRUPT
+        assert len(list(islice(frames, 8))) == 8
         camera.state = State.FROZEN
         with pytest.raises(SourceError, match="has frozen"):
             list(islice(frames, 200))

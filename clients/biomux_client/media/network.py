@@ -33,31 +33,37 @@ def network_readings(url: str, video: str | None, audio: str | None) -> Generato
         raise SourceError(
             f"A camera's address must start with {', '.join(f'{s}://' for s in CAMERA_SCHEMES)}."
         )
+    last_snapshot = -math.inf
     try:
         while True:
             asked = time.monotonic()
-            with av.open(
-                f"{scheme.lower()}://{rest}",
-                "r",
-                options=_OPTIONS,
-                timeout=(OPEN_SECONDS, SILENCE_SECONDS),
-                metadata_errors="ignore",
-            ) as container:
-                decoder, kind = Decoder(container, name, video, audio), container.format.name
-                if kind != "image2" and not kind.endswith("_pipe"):
-                    yield from _streamed(decoder, name, video or "", timed=kind not in _UNTIMED_FORMATS)
-                    raise SourceError(f"{name} stopped.")
-                frame = next(decoder.frames(), None)
-            if not isinstance(frame, av.VideoFrame):
-                raise SourceError(f"{name} sent a damaged picture.")
-            if (seconds := time.monotonic() - asked) > SILENCE_SECONDS:
-                raise SourceError(f"{name} took {seconds:.0f} seconds for a picture.")
-            yield Picture(video or "", frame, asked)
+            try:
+                yield from _fetched(f"{scheme.lower()}://{rest}", name, video, audio)
+                last_snapshot = asked
+            except av.InvalidDataError:
+                if asked - last_snapshot > SILENCE_SECONDS:
+                    raise
             time.sleep(max(asked + SNAPSHOT_PAUSE_SECONDS - time.monotonic(), 0))
     except av.ExitError:
         raise SourceError(f"{name} has gone silent.") from None
     except av.FFmpegError as error:  # its own text holds the whole address
         raise SourceError(f"{name} can't be read: {error.strerror}.") from None
+
+
+def _fetched(url: str, name: str, video: str | None, audio: str | None) -> Iterator[Reading]:
+    """A snapshot, or a stream until it fails."""
+    asked, timeouts = time.monotonic(), (OPEN_SECONDS, SILENCE_SECONDS)
+    with av.open(url, "r", options=_OPTIONS, timeout=timeouts, metadata_errors="ignore") as container:
+        decoder, kind = Decoder(container, name, video, audio), container.format.name
+        if kind != "image2" and not kind.endswith("_pipe"):
+            yield from _streamed(decoder, name, video or "", timed=kind not in _UNTIMED_FORMATS)
+            raise SourceError(f"{name} stopped.")
+        frame = next(decoder.frames(), None)
+    if not isinstance(frame, av.VideoFrame):
+        raise av.InvalidDataError(0, "The picture is damaged")
+    if (seconds := time.monotonic() - asked) > SILENCE_SECONDS:
+        raise SourceError(f"{name} took {seconds:.0f} seconds for a picture.")
+    yield Picture(video or "", frame, asked)
 
 
 def _streamed(decoder: Decoder, name: str, trait: str, *, timed: bool) -> Iterator[Reading]:

@@ -14,6 +14,8 @@ from biomux_client.v1.decisions_pb2 import Interim, Pace
 
 HEARTBEAT_SECONDS = 2.0
 FIRST_PAUSE_SECONDS = 0.25
+UNANSWERED_PAUSE_SECONDS = 0.5
+"""A server that is still busy with one frame would skip the next, or may want no more."""
 _ROUNDING_SECONDS = 1e-6
 QUIETEST_SPEECH = 30
 """The root mean square of 16-bit samples: -60 dB."""
@@ -32,12 +34,13 @@ class Pacer:
     def __init__(self) -> None:
         self._pace = Pace(frame_pause_seconds=FIRST_PAUSE_SECONDS)
         self._sent_at = self._heard_at = self._last_picture = -math.inf
+        self._answered = True
         self._began = time.monotonic()
         self._levels: deque[float] = deque(maxlen=NOISE_CHUNKS)
 
     def hear(self, event: Message) -> None:
         if isinstance(event, Interim) and event.HasField("pace"):
-            self._pace = event.pace
+            self._pace, self._answered = event.pace, True
 
     def wanted(self, reading: Reading, changed_at: float) -> Capture | None:
         """`changed_at` is when the camera's scene last changed."""
@@ -61,8 +64,10 @@ class Pacer:
         if not changed and not pace.HasField("still_pause_seconds"):
             return False
         pause = pace.frame_pause_seconds if changed else pace.still_pause_seconds
+        if pause and not self._answered:
+            pause = max(pause, UNANSWERED_PAUSE_SECONDS)
         if wanted := captured - self._last_picture >= pause + _ROUNDING_SECONDS:
-            self._last_picture = captured
+            self._last_picture, self._answered = captured, False
         return wanted
 
     def _wants_sound(self, chunk: Capture) -> bool:

@@ -69,16 +69,17 @@ class Watch:
         self._tell(status_event(self._site.name, self._name, fault))
 
     def _decided(self, decision: Decision) -> bool:
-        """False if it came too late for someone who is still there, and who is owed another."""
+        """False if it came too late for someone who may still be there, and who is owed another."""
         now, reader, captured = time.monotonic(), self._readers[0], decision.last_seen_offset_seconds
         heard = any(each.trait == "voice" for each in decision.trait_liveness)
         # A picture that hasn't changed since may have frozen then.
         if decision.HasField("box") or not heard:
             captured = min(captured, reader.scene.changed_at)
-        if now - captured > STALE_SECONDS or now - reader.last_read > SILENT_SECONDS:
+        silent = now - reader.last_read > SILENT_SECONDS
+        if silent or now - captured > STALE_SECONDS:
             metrics.STALE_DECISIONS.labels(self._name).inc()
             log.warning("%s: decision %s was dropped, as its capture is stale.", self._name, decision.id)
-            return decision.departed
+            return decision.departed and not silent
         self._check()  # so that `up` comes first
         event = decision_event(self._site.name, decision, captured, self._site.deliver_within_seconds)
         metrics.DECISIONS.labels(self._name, event.fields["outcome"]).inc()

@@ -23,6 +23,8 @@ DOMINANCE = 1.25
 ABSENCE_SECONDS = 2.0
 CONFIRM_EVERY_SECONDS = 0.5
 LULL_SECONDS = 0.8
+BRIEF_GAP_SECONDS = 5.0
+"""In the pictures, as while a sender waits for a key frame."""
 MAX_TRACKS = 64
 WALKING_WIDTHS_PER_SECOND = 6.0
 """A metre a second, in widths of a face."""
@@ -70,15 +72,15 @@ class Tracker:
         return detections.only([people[at] for at in chosen if not self._settled(boxes[at])])
 
     def resume(self, detections: Detections) -> None:
-        """Takes each picture of a live stream. A face that is just where it was when they stopped has not left.
+        """Takes each picture of a live stream. Someone who was not seen to leave may not have left.
 
-        That is what a camera shows that froze, or that sends its last frames after a stall.
+        A camera that froze, or that sends its last frames after a stall, shows them just where they were.
         """
         boxes = [box for person in detections.people if (box := person.box_as_sent)]
         for track in self._unseen_leaving:
-            if track.decided and any(
-                track.box and track.box.overlap(box) >= UNMOVED_OVERLAP for box in boxes
-            ):
+            overlaps = [track.box.overlap(box) for box in boxes if track.box]
+            brief = self.now - track.last_seen <= BRIEF_GAP_SECONDS
+            if track.decided and overlaps and (brief or max(overlaps) >= UNMOVED_OVERLAP):
                 track.last_seen = self.now
                 self.tracks.append(track)
         if self.now - self.last_picture > LULL_SECONDS:
