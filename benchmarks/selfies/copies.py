@@ -73,7 +73,7 @@ def of_cards() -> dict[str, Any]:
         cases["the card again"] = scan, rephotographed(own_card, random)
         cases["its ghost, enlarged"] = scan, np.kron(own_card[150:400, 320:545], np.ones((2, 2, 1), np.uint8))
         cases["the photo on it"] = scan, portrait.capture.rgb
-        for size in (0.3, 0.7, 1.2):
+        for size in (0.3, 0.7, 1.2, 1.6):
             cases[f"held by its owner, at {size}"] = scan, holding(holder, own_card, size)
             cases[f"held by a stranger, at {size}"] = scan, holding(stranger, own_card, size)
             cases[f"another card held by a stranger, at {size}"] = scan, holding(stranger, other_card, size)

@@ -59,6 +59,7 @@ SFACE_CURVES = {
 class FaceExtractor(Extractor[Image]):
     trait = "face"
     positions = NO_POSITIONS
+    may_rest = False
     shortlist = 10  # the similarity is the keys' cosine less a little, so the index nearly has the order
 
     def __init__(self, models: Models) -> None:

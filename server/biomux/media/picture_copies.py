@@ -15,11 +15,11 @@ import numpy as np
 from biomux.sdk import Array
 
 LEAST_CORRELATION = 0.8
-MOST_MOTION_IN_POSE = (0.16, 0.5)
+MOST_MOTION = (0.08, 0.95)
 """In pixels, and what noise adds for each unit of correlation that is lost. A head that is held still moves more."""
-MOST_MOTION_IN_WHOLE = (0.06, 1.0)
+MOST_MOTION_AT_REST = (0.05, 0.6)
 """A hand that rests on a sensor moves far less than a head."""
-MOST_CHANGE_BY_SAVING = 0.6
+MOST_CHANGE_BY_SAVING = 0.3
 """In grey levels, between thumbnails."""
 WORKING_SIDE = 256
 _KEYPOINTS, _LEAST_MATCHES = 400, 6
@@ -40,17 +40,18 @@ class Picture:
     """0 where the pixels are only padding."""
     posed: bool
     """If so, a copy or its mirror image lies nearly in place already."""
+    at_rest: bool = False
 
     @staticmethod
-    def whole(grey: Array) -> "Picture":
+    def whole(grey: Array, *, at_rest: bool) -> "Picture":
         scale = min(WORKING_SIDE / max(grey.shape), 1)
         size = [max(round(side * scale), 1) for side in grey.shape[::-1]]
         small = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)
-        return Picture(small, np.ones_like(small), posed=False)
+        return Picture(small, np.ones_like(small), posed=False, at_rest=at_rest)
 
     @staticmethod
-    def in_pose(grey: Array) -> "Picture":
-        return Picture(grey, (grey > 0).astype(np.uint8), posed=True)
+    def in_pose(grey: Array, *, at_rest: bool) -> "Picture":
+        return Picture(grey, (grey > 0).astype(np.uint8), posed=True, at_rest=at_rest)
 
     @cached_property
     def mirrored(self) -> "Picture":
@@ -67,13 +68,13 @@ class Picture:
         return even
 
     @cached_property
-    def keypoints(self) -> tuple[Array, Array | None]:
+    def keypoints(self) -> tuple[Array, Array]:
         evened = (128 + 40 * self.detail).clip(0, 255).astype(np.uint8)
         points, descriptors = cv2.SIFT.create(_KEYPOINTS).detectAndCompute(evened, None)
         return np.array([point.pt for point in points]), descriptors
 
     def is_copy_of(self, original: "Picture") -> bool:
-        base, for_noise = MOST_MOTION_IN_POSE if original.posed else MOST_MOTION_IN_WHOLE
+        base, for_noise = MOST_MOTION_AT_REST if self.at_rest else MOST_MOTION
         return _is_saved_again(self, original) or any(
             correlation >= LEAST_CORRELATION and motion <= base + for_noise * (1 - correlation)
             for correlation, motion in _agreements(self, original)
@@ -81,11 +82,10 @@ class Picture:
 
     def seen_through(self, perspective: Array, original: "Picture") -> "Picture":
         """`perspective` leads from the original's pixels to this picture's."""
-        size, flags = original.grey.shape[::-1], cv2.WARP_INVERSE_MAP
-        grey = cv2.warpPerspective(
-            self.grey, perspective, size, flags=flags | cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
+        shown = cv2.warpPerspective(
+            self.shown, perspective, original.grey.shape[::-1], flags=cv2.WARP_INVERSE_MAP
         )
-        return Picture(grey, cv2.warpPerspective(self.shown, perspective, size, flags=flags), posed=True)
+        return Picture(_warped(self.grey, perspective, original.grey), shown, posed=True)
 
 
 def _is_saved_again(copy: Picture, original: Picture) -> bool:
@@ -103,7 +103,8 @@ def _agreements(copy: Picture, original: Picture) -> Iterator[Agreement]:
     """For the copy and for its mirror image, if they can be laid on the original."""
     for side in (copy, copy.mirrored):
         placed = side if original.posed else _placed_by_keypoints(side, original)
-        if placed and (laid := _laid_exactly(placed, original)):
+        if placed:
+            laid = _laid_exactly(placed, original)
             shared = original.inside * laid.inside > 0
             if shared.sum() >= _LEAST_PIXELS:
                 yield _agreement(original.grey, laid.grey, shared)
@@ -111,7 +112,7 @@ def _agreements(copy: Picture, original: Picture) -> Iterator[Agreement]:
 
 def _placed_by_keypoints(copy: Picture, original: Picture) -> Picture | None:
     (places, described), (copy_places, copy_described) = original.keypoints, copy.keypoints
-    if described is None or copy_described is None:
+    if min(len(places), len(copy_places)) < _LEAST_MATCHES:
         return None
     matches = cv2.BFMatcher(crossCheck=True).match(described, copy_described)
     if len(matches) < _LEAST_MATCHES:
@@ -123,17 +124,30 @@ def _placed_by_keypoints(copy: Picture, original: Picture) -> Picture | None:
     return copy.seen_through(np.vstack([affine, (0, 0, 1)]), original)
 
 
-def _laid_exactly(copy: Picture, original: Picture) -> Picture | None:
+def _laid_exactly(copy: Picture, original: Picture) -> Picture:
     perspective = np.eye(3, dtype=np.float32)
-    try:
-        for blur, motion, rows in ((2.0, cv2.MOTION_AFFINE, 2), (0.8, cv2.MOTION_HOMOGRAPHY, 3)):
-            one, other = (_blurred(each.detail, blur) for each in (original, copy))
-            perspective[:rows] = cv2.findTransformECCWithMask(
-                one, other, original.inside, copy.inside, perspective[:rows].copy(), motion, _STEPS, 1
-            )[1]
-    except cv2.error:  # how OpenCV says that the two have nothing in common
-        return None
+    for blur, rows in ((2.0, 2), (0.8, 3)):
+        one, other = (_blurred(each.detail, blur) for each in (original, copy))
+        perspective[:rows] = _refined(perspective[:rows], one, other, original.inside, copy.inside)
     return copy.seen_through(perspective, original)
+
+
+def _refined(start: Array, one: Array, other: Array, one_mask: Array, other_mask: Array) -> Array:
+    """An affine transform or a perspective, as `start` is."""
+    kind = cv2.MOTION_AFFINE if len(start) == 2 else cv2.MOTION_HOMOGRAPHY
+    try:
+        return cv2.findTransformECCWithMask(one, other, one_mask, other_mask, start.copy(), kind, _STEPS, 1)[
+            1
+        ]
+    except cv2.error:  # how OpenCV says that the two have nothing in common
+        return start
+
+
+def _warped(values: Array, perspective: Array, like: Array) -> Array:
+    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_CUBIC
+    return cv2.warpPerspective(
+        values, perspective, like.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE
+    )
 
 
 def _agreement(one: Array, other: Array, shared: Array) -> Agreement:
@@ -164,15 +178,18 @@ def _toned_as(grey: Array, model: Array, shared: Array) -> Array:
 
 
 def _motion(one: Array, other: Array, shared: Array) -> float:
-    """The mean length of the optical flow, by Lucas and Kanade. Noise and light have no direction, so they add little."""
+    """The mean length of the optical flow, by Lucas and Kanade. Noise has no direction, so it adds little."""
     one, other = (
         each / np.sqrt(_blurred((each * shared) ** 2, 6) + 0.1 * np.mean(each[shared] ** 2) + 1e-6)
         for each in (one, other)
     )
+    # Burnt-out highlights misled the first fit, which came before the tones were matched.
+    mask = shared.astype(np.uint8)
+    other = _warped(other, _refined(np.eye(3, dtype=np.float32), one, other, mask, mask), one)
     across, down = (cv2.Sobel(one + other, -1, *order, scale=1 / 16) * shared for order in ((1, 0), (0, 1)))
     change = one - other
     xx, xy, yy, xt, yt = (
-        _blurred(product, 5)[shared]
+        _blurred(product, 8)[shared]
         for product in (across**2, across * down, down**2, across * change, down * change)
     )
     damping = 0.1 * np.mean(xx + yy) + 1e-6

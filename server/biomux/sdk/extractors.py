@@ -57,6 +57,8 @@ class Extractor(Matcher, ABC, Generic[CaptureT]):
     """Long audio is cut into pieces of about this length."""
     pool_size: ClassVar[int] = 5
     """How many of one person's frames or windows, the best, a call keeps."""
+    may_rest: ClassVar[bool] = True
+    """True if two real captures can be nearly one picture, as of a hand on a sensor. Fewer copies are then told."""
     record_formats: ClassVar[tuple[str, ...]] = ()
     """The standard formats that `write_record` knows."""
 

@@ -22,6 +22,10 @@ from biomux.telemetry.stages import timed
 LIKE_SIZE = 0.75
 """Of the largest face. A card's ghost portrait is smaller than this, and so is a portrait beside its holder."""
 MOST_FACES = 4
+SEVERAL_FACES = (
+    "NO_DOMINANT_FACE",
+    "Several faces are in view. Be alone, and hold any card beside your face.",
+)
 STORED_RECORD = ("LIVE_CAPTURE_NEEDED", "A stored record may be a copy of the reference. Send a picture.")
 
 
@@ -50,9 +54,11 @@ class _Screening(Detector):
 
     def _pictures(self, slot: Slot, person: Image) -> list[Picture]:
         """None for a person whom the extractor will refuse."""
+        extractor = self._pipeline.extractor(slot)
         with suppress(Unusable), guarded(slot.trait):
-            posed = self._pipeline.extractor(slot).posed(person)
-            return [Picture.whole(person.grey) if posed is None else Picture.in_pose(posed)]
+            if (posed := extractor.posed(person)) is None:
+                return [Picture.whole(person.grey, at_rest=extractor.may_rest)]
+            return [Picture.in_pose(posed, at_rest=extractor.may_rest)]
         return []
 
 
@@ -71,7 +77,7 @@ class DocumentDetector(_Screening):
 
 
 class SelfieDetector(_Screening):
-    """Takes the largest face that is no copy, as a card in the hand may well be more central than its holder."""
+    """Takes the one large face that is no copy, as a card in the hand may well be more central than its holder."""
 
     def __init__(self, pipeline: Pipeline, document: DocumentDetector) -> None:
         super().__init__(pipeline)
@@ -81,9 +87,11 @@ class SelfieDetector(_Screening):
 
     def _screened(self, detections: Detections) -> Detections:
         slot, people = detections.slot, _largest_first(_of_like_size(detections.people))
-        for person in people:
-            if not self._holds_copy(slot, self._pictures(slot, person)):
-                return detections.only([person])
+        holders = [person for person in people if not self._holds_copy(slot, self._pictures(slot, person))]
+        if len(holders) > 1 and _size(holders[0]):  # either may be the portrait on some other card
+            return Detections(slot, refusal=Unusable(*SEVERAL_FACES))
+        if holders:
+            return detections.only(holders[:1])
         if people or self._holds_copy(slot, _sounds_and_records(detections)):
             self.copied_traits.add(slot.trait)
         if (
