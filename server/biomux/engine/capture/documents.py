@@ -53,7 +53,7 @@ class _Screening(Detector):
         raise NotImplementedError
 
     def _pictures(self, slot: Slot, person: Image) -> list[Picture]:
-        """None for a person whom the extractor will refuse."""
+        """Empty for a person whom the extractor will refuse."""
         extractor = self._pipeline.extractor(slot)
         with suppress(Unusable), guarded(slot.trait):
             if (posed := extractor.posed(person)) is None:
