@@ -49,7 +49,8 @@ def scarf(rgb: Array, transform: Array, random: Random) -> Array:
 def hand(rgb: Array, transform: Array, random: Random) -> Array:
     """Four fingers in the face's own colour, across the mouth."""
     skin = np.median(cv2.warpAffine(rgb, transform, (112, 112))[58:72, 32:80], axis=(0, 1))
-    relief, thickness = np.zeros((_SIDE, _SIDE), np.float32), int(random.integers(11, 16))
+    relief: Array = np.zeros((_SIDE, _SIDE), np.float32)
+    thickness = int(random.integers(11, 16))
     for finger in range(4):
         row, shape = _SIDE // 2 + round((finger - 1.5) * (thickness - 1)), np.zeros((_SIDE, _SIDE), np.uint8)
         cv2.line(shape, (int(random.integers(55, 72)), row), (_SIDE, row), 1, thickness)

@@ -102,12 +102,14 @@ def _fit(name: str, cases: Cases) -> tuple[Array, dict[str, str]]:
     for fold in range(FOLDS):
         known = folds != fold
         model = LogisticRegression(C=INVERSE_RIDGE, max_iter=300)
-        model.fit(np.vstack(features[known, :, :-1]), shows_it[known].repeat(2), weights[known].repeat(2))
+        model.fit(
+            np.concatenate(features[known, :, :-1]), shows_it[known].repeat(2), weights[known].repeat(2)
+        )
         checks.append(np.append(model.coef_, model.intercept_))
         measures[~known] = features[~known].mean(axis=1) @ checks[-1]
     fairface = [at for at, face in enumerate(cases.plain) if face.name.startswith("fairface")]
     limit = np.percentile(measures[fairface], 100 - HINTED_PERCENT[name])
-    check = np.mean(checks, axis=0, dtype=np.float32)
+    check = np.array(checks, np.float32).mean(axis=0)
     check[-1] -= limit
     found = measures[len(cases.plain) :] > limit
     sets = np.array([face.name.partition("/")[0] for face in cases.real])
@@ -120,6 +122,6 @@ def _fit(name: str, cases: Cases) -> tuple[Array, dict[str, str]]:
 
 def _jittered(aligned: Array, random: Random) -> Array:
     """As the landmarks of another frame would place it."""
-    move = cv2.getRotationMatrix2D((56, 52), 0, random.uniform(0.95, 1.05))
+    move: Array = cv2.getRotationMatrix2D((56, 52), 0, random.uniform(0.95, 1.05))
     move[:, 2] += random.normal(0, 0.9, 2)
     return cv2.warpAffine(aligned, move, aligned.shape[:2], borderMode=cv2.BORDER_REPLICATE)

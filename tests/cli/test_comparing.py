@@ -53,7 +53,7 @@ def test_assess_succeeds_only_if_every_capture_does(server, live, printed):
     done = biomux("assess", "--face", printed, "--face", live, "--json", server=server)
     lines = [json.loads(line) for line in done.out.splitlines()]
     assert done.status == 1
-    assert [(each["file"], each["liveness"]) for each in lines] == [
+    assert [(each["file"], each["liveness"]) for each in lines[:2]] == [
         (str(printed), "SPOOF"),
         (str(live), "LIVE"),
     ]

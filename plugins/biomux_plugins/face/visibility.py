@@ -68,7 +68,8 @@ def _spots_and_lines(rgb: Array) -> Array:
         curvatures = np.array([mean - spread, mean + spread, xx]).transpose(1, 2, 0)
         both_signs = np.dstack([curvatures, -curvatures]).clip(0)
         strongest += [both_signs[place].max(axis=(0, 1)) for place in _PLACES_OF_AN_IRIS]
-    return 2 * np.sqrt(np.concatenate(strongest))
+    strengths: Array = 2 * np.sqrt(np.concatenate(strongest))
+    return strengths
 
 
 def _against_skin(aligned: Array, part: tuple[slice, slice]) -> Array:
@@ -85,7 +86,9 @@ def _described(rgb: Array, cell: int) -> Array:
     """In each cell, the edges by direction and the light, whatever the part's brightness and contrast."""
     light = np.sqrt(rgb.astype(np.float32) @ np.array([0.5, 0.4, 0.1], np.float32))
     light = cv2.GaussianBlur(light, (0, 0), cell / 8)
-    strength, angle = cv2.cartToPolar(*(cv2.Sobel(light, -1, *order, ksize=1) for order in ((1, 0), (0, 1))))
+    strength, angle = cv2.cartToPolar(
+        cv2.Sobel(light, -1, 1, 0, ksize=1), cv2.Sobel(light, -1, 0, 1, ksize=1)
+    )
     turns = np.arange(_DIRECTIONS, dtype=np.float32) * np.float32(2 * np.pi / _DIRECTIONS)
     edges = strength[..., None] * np.maximum(np.cos(angle[..., None] - turns), 0) ** 6
     edges = _in_cells(cv2.GaussianBlur(edges, (0, 0), cell / 4), cell)
