@@ -2,7 +2,6 @@
 
 import json
 import threading
-import urllib.request
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import grpc
@@ -14,6 +13,7 @@ from biomux_client import Client, tagged
 from biomux_client.v1 import galleries_pb2, galleries_pb2_grpc
 from tests.admin_cli import LIGHT, cli
 from tests.harness import drawn, metrics, refused
+from tests.web import http
 
 TRACE, PARENT = "0af7651916cd43dd8448eb211c80319c", "b7ad6b7169203331"
 
@@ -97,10 +97,6 @@ def test_any_client_finds_the_id_in_the_headers(server):
         caught.value.code().name == "INVALID_ARGUMENT"
         and ("x-request-id", "7") in caught.value.trailing_metadata()
     )
-    request = urllib.request.Request(
-        f"{server.console}api/ListGalleries", b"{}", dict([key, ("X-Request-Id", "8")])
-    )
-    request.add_header("Content-Type", "application/json")
-    with urllib.request.urlopen(request) as reply:
-        assert reply.headers["x-request-id"] == "8"
+    for path in ("v1/galleries", "v1/galleries/nowhere"):
+        assert http(server, "GET", path, headers={"X-Request-Id": "8"}).headers["x-request-id"] == "8"
     assert metrics(server, "biomux_version_info", version="0.1.0") == [1]
