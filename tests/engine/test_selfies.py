@@ -84,6 +84,12 @@ def test_a_copy_of_the_reference_is_a_spoof(copying):
         assert answer(original, COPIES[copying](original, random)) == COPY
 
 
+def test_a_crop_through_the_face_is_a_copy():
+    portrait = sitter(1, 0).capture
+    x, y, width, height = map(round, portrait.region.box)
+    assert answer(portrait.rgb, portrait.rgb[: y + height - 8, x + 4 : x + 2 * width]) == COPY
+
+
 def test_a_copy_overrides_a_live_probe_and_has_no_score():
     original = people("face/vidtimit")[1][0].read_bytes()
     decision = decide([original], [sitter(1, -1).capture.rgb, original])

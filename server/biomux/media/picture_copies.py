@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from scipy.ndimage import distance_transform_edt
 
 from biomux.sdk import Array
 
@@ -51,7 +52,10 @@ class Picture:
 
     @staticmethod
     def in_pose(grey: Array, *, at_rest: bool) -> "Picture":
-        return Picture(grey, (grey > 0).astype(np.uint8), posed=True, at_rest=at_rest)
+        """The padding takes the nearest pixels' shades, or the edge of a crop would count as detail."""
+        shown = cv2.erode((grey > 0).astype(np.uint8), np.ones((3, 3)))
+        rows, columns = distance_transform_edt(shown == 0, return_distances=False, return_indices=True)
+        return Picture(grey[rows, columns], shown, posed=True, at_rest=at_rest)
 
     @cached_property
     def mirrored(self) -> "Picture":
