@@ -13,7 +13,7 @@ serve: .venv/.installed
 	$(BIN)/biomux serve
 
 test: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -9,6 +9,21 @@ from biomux.serving.subprocess_server import running_server
 from tests.harness import biomux
 from tests.shared import MODELS, require
 
+SLOW_FIRST = (
+    "serving/test_faults",
+    "inference/test_triton.py",
+    "benchmarks/",
+    "recipes/test_serving",
+    "console/",
+    "test_monitoring",
+    "test_evaluation.py",
+)
+
+
+def pytest_collection_modifyitems(items):
+    """So that no worker is left alone with a long file at the end."""
+    items.sort(key=lambda item: not any(part in item.path.as_posix() for part in SLOW_FIRST))
+
 
 @pytest.fixture(scope="session")
 def models():

@@ -50,7 +50,10 @@ def _calls() -> dict[str, Any]:
             return client.identify(captures.file("face", picture), gallery=GALLERY)
 
         with closing(http.client.HTTPConnection(address.netloc)) as link:
-            ways = {"grpc": over_grpc, "http": partial(_over_http, link, server.key)}
+            ways: dict[str, Callable[[bytes], object]] = {
+                "grpc": over_grpc,
+                "http": partial(_over_http, link, server.key),
+            }
             figures = {f"{name}_median_ms": _median_ms(call, probes) for name, call in ways.items()}
         before, start = sum(process.cpu_times()[:2]), time.monotonic()
         _median_ms(over_grpc, probes)
