@@ -83,10 +83,10 @@ def test_a_cameras_last_frame_gives_no_second_match_after_a_stall(door, late, st
 
 def test_a_brief_gap_in_the_pictures_hides_neither_a_visit_nor_the_next(door):
     doorway = Doorway(640, 360)
-    for number, seconds in ((STAFF, 0.6), (STAFF, 2), (STRANGER, 2)):
+    for number, seconds in ((STAFF, 0.6), (STAFF, 2), (STRANGER, 2), (STAFF, 2)):
         door.show(doorway.posed(Person("", face_pixels(number, 1)[25:225, 50:200].copy()), seconds, 9))
         door.silence(4)
-    assert door.outcomes == ["MATCH", "NO_MATCH"]
+    assert door.outcomes == ["MATCH", "NO_MATCH", "MATCH"]
 
 
 def test_someone_who_was_seen_to_leave_is_matched_again(door):

@@ -81,8 +81,7 @@ class Tracker:
             overlaps = [track.box.overlap(box) for box in boxes if track.box]
             brief = self.now - track.last_seen <= BRIEF_GAP_SECONDS
             if track.decided and overlaps and (brief or max(overlaps) >= UNMOVED_OVERLAP):
-                track.last_seen = self.now
-                self.tracks.append(track)
+                self.tracks.append(track)  # for this picture alone, unless it turns out to show them
         if self.now - self.last_picture > LULL_SECONDS:
             self.stirred = self.now
         self._unseen_leaving, self.last_picture = [], self.now
