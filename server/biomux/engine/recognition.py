@@ -132,7 +132,6 @@ class Recognition:
         """None if it is stale."""
         if not self._freshness:
             return time.monotonic()
-        self._slot_of(capture)  # so that only real traits get a clock
         before, captured = self._freshness.times_set_back, self._freshness.capture_time(capture)
         if self._freshness.times_set_back != before:
             self._clock_starts.clear()
