@@ -10,6 +10,7 @@ import grpc
 from biomux_client import calls
 from biomux_client.connection import Connection
 from biomux_client.errors import CallError, translated
+from biomux_client.resumption import RESUME_SECONDS, Resumption
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -52,22 +53,22 @@ def _watched(
 ) -> Callable[Concatenate[Connection, P], AsyncIterator[R]]:
     @wraps(build)
     async def method(client: Connection, /, *args: P.args, **kwargs: P.kwargs) -> AsyncIterator[R]:
-        call, begun = build(*args, **kwargs), False
+        call, resumption = build(*args, **kwargs), Resumption(client.address)
         while True:
             call_id, metadata = client._metadata()
             replies = client._rpc(call.rpc)(call.request, metadata=metadata)
             try:
                 with translated(call_id):
                     async for reply in replies:
-                        call.request.cursor, begun = reply.cursor, True
+                        call.request.cursor = reply.cursor
+                        resumption.heard()
                         for item in call.result(reply):
                             yield item
             except CallError as error:
-                if not begun or error.code.name not in calls.RESUMED_AFTER:
-                    raise
+                resumption.bear(error)
             finally:
                 replies.cancel()
-            await asyncio.sleep(calls.RESUME_SECONDS)
+            await asyncio.sleep(RESUME_SECONDS)
 
     return method
 

@@ -24,9 +24,6 @@ from biomux_client.v1.decisions_pb2 import Decision, Interim, Outcome
 R = TypeVar("R", covariant=True)
 Source = Iterable[Capture] | AsyncIterable[Capture]
 DEFAULT = "default"
-RESUME_SECONDS = 1.0
-RESUMED_AFTER = ("UNAVAILABLE", "RESOURCE_EXHAUSTED", "DEADLINE_EXCEEDED")
-"""The codes after which a feed that has begun goes on from its cursor."""
 _UNCHANGED: Any = object()
 
 

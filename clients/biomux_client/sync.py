@@ -10,6 +10,7 @@ import grpc
 from biomux_client import calls
 from biomux_client.connection import Connection
 from biomux_client.errors import CallError, translated
+from biomux_client.resumption import RESUME_SECONDS, Resumption
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -49,21 +50,21 @@ def _watched(
 ) -> Callable[Concatenate[Connection, P], Iterator[R]]:
     @wraps(build)
     def method(client: Connection, /, *args: P.args, **kwargs: P.kwargs) -> Iterator[R]:
-        call, begun = build(*args, **kwargs), False
+        call, resumption = build(*args, **kwargs), Resumption(client.address)
         while True:
             call_id, metadata = client._metadata()
             replies = client._rpc(call.rpc)(call.request, metadata=metadata)
             try:
                 with translated(call_id):
                     for reply in replies:
-                        call.request.cursor, begun = reply.cursor, True
+                        call.request.cursor = reply.cursor
+                        resumption.heard()
                         yield from call.result(reply)
             except CallError as error:
-                if not begun or error.code.name not in calls.RESUMED_AFTER:
-                    raise
+                resumption.bear(error)
             finally:
                 replies.cancel()
-            time.sleep(calls.RESUME_SECONDS)
+            time.sleep(RESUME_SECONDS)
 
     return method
 

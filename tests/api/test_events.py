@@ -19,7 +19,7 @@ from biomux.storage.sql.audit_events import Event, record
 from biomux.storage.sql.database import Database
 from biomux_client import AsyncClient, Capture, Outcome
 from tests.admin_cli import LIGHT, cli, client_as, on_both
-from tests.harness import drawn, eventually
+from tests.harness import drawn, eventually, refused
 from tests.web import http
 
 BLANK = Capture(trait="iris", file=b"x")
@@ -80,7 +80,12 @@ def test_events_follow_keys_merges_and_erasure(server, client, gallery):
         assert [(each.id, each.gallery) for each in tenant.list_events()] == [
             (stranger.id, f"galleries/{second}")
         ]
+        reversed_ = client.identify(drawn(2, 1), gallery=second, more_galleries=[gallery])
         client.delete_gallery(second)
+        with refused("NOT_FOUND", "GALLERY_NOT_FOUND"):
+            list(client.list_events(gallery=second))
+        last = next(client.list_events(gallery=gallery, newest_first=True))
+        assert (last.id, last.gallery) == (reversed_.id, f"galleries/{gallery}")
         client.create_gallery(second)
         assert list(tenant.list_events()) == []
     client.merge_subjects("ada", "twin", gallery=gallery)
@@ -89,7 +94,7 @@ def test_events_follow_keys_merges_and_erasure(server, client, gallery):
     client.enroll("ada", drawn(3), gallery=gallery)
     assert [(each.subject, dict(each.attributes)) for each in client.list_events(gallery=gallery)] == [
         ("", {})
-    ] * 3
+    ] * 4
 
 
 def test_server_sent_events_resume_from_the_last_id(server, client, gallery):
@@ -140,7 +145,7 @@ def test_a_slow_commit_on_postgres_is_not_passed_by(postgres_url, tmp_path):
         assert [row.actor for row in log.reader.after(AuditFilter(), None, 10)] == ["slow", "fast"]
 
 
-def test_a_feed_outlasts_a_restart_and_a_restore_and_events_expire(tmp_path):
+def test_a_feed_outlasts_a_restart_and_a_restore_and_events_expire(tmp_path, caplog):
     data, saved = tmp_path / "data", tmp_path / "saved"
     with running_server(data, **LIGHT) as server, server.client() as client, server.client() as watcher:
         settings = LIGHT | {"port": server.address.rpartition(":")[2]}
@@ -156,6 +161,7 @@ def test_a_feed_outlasts_a_restart_and_a_restore_and_events_expire(tmp_path):
         with running_server(data, **settings) as server, server.client() as client:
             made = [client.identify(BLANK) for _ in range(8)]
             assert ids(islice(feed, 8)) == ids(made)
+            assert caplog.text.count("broke off") == caplog.text.count("is back") == 1
 
             async def after(cursor):
                 async with AsyncClient(server.address, server.key) as connected:

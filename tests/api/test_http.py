@@ -89,6 +89,15 @@ def test_a_patch_changes_what_it_names_and_takes_back_what_was_read(server, gall
         "b": "2",
         "c": "3",
     }
+    respelt = http(server, "PATCH", f"{path}?updateMask=attributes.C", json={"attributes": {"c": "4"}}).json()
+    assert respelt["attributes"] == {"b": "2", "c": "4"}
+    http(server, "PATCH", f"v1/galleries/{gallery}", json={"expireDays": 30})
+    read = http(server, "GET", path).json()
+    assert (
+        http(server, "PATCH", path, json=read).json() == read and read["expireTime"] and not read["ownExpiry"]
+    )
+    assert failure(http(server, "PATCH", path, json={"id": "ben"})) == (400, "BAD_ARGUMENT")
+    assert http(server, "PATCH", path, json={"expireTime": "9999-12-31T23:59:59Z"}).json()["ownExpiry"]
     for query in ("where.b=2", "where[B]=2"):
         assert len(http(server, "GET", f"v1/galleries/{gallery}/subjects?{query}").json()["subjects"]) == 1
     assert http(server, "GET", f"v1/galleries/{gallery}/subjects?where.b=3").json()["subjects"] == []
@@ -125,6 +134,7 @@ PART = b'--b\r\nContent-Disposition: form-data; name="iris"; filename="a"\r\n\r\
         ("POST", ":identify", {"data": b'{"\\ud800": 1}'}, (400, "BAD_JSON")),
         ("POST", ":identify", {"json": {"captures": 3}}, (400, "BAD_JSON")),
         ("POST", ":identify", {"json": {"config": ""}}, (400, "BAD_JSON")),
+        ("POST", ":identify", {"json": {"captures": [{"file": "data:;base64,AAAA"}]}}, (400, "BAD_JSON")),
         ("POST", ":identify", {"json": {}}, (400, "BAD_CAPTURE_COUNT")),
         ("POST", ":identify", {"json": {"config": {"gallery": "galleries/other"}}}, (400, "BAD_FIELD")),
         ("POST", ":identify", {"files": {"iris": (None, "eye.png")}}, (400, "BAD_FIELD")),

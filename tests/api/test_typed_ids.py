@@ -54,6 +54,12 @@ def test_spellings_that_look_alike_are_one_id(client, gallery, odd, odd_first):
     assert client.get_gallery(gallery).subject_count == 0
 
 
+@pytest.mark.parametrize("name", ["\u200b", "\u200b a"])
+def test_an_invisible_character_hides_no_empty_id_or_space(client, gallery, name):
+    with refused("INVALID_ARGUMENT", "BAD_ARGUMENT"):
+        client.enroll(name, drawn(1), gallery=gallery)
+
+
 def test_ids_that_mean_something_else_stay_apart(client, gallery):
     for name in ("x2", "x²", "X2"):
         assert client.enroll(name, drawn(1), gallery=gallery).created
@@ -88,12 +94,9 @@ def test_a_manifests_other_columns_are_attributes(server, client, gallery, tmp_p
     printed = cli(
         server.data_dir, "import", manifest, "--trait", "iris", "--gallery", gallery, "--attribute", "site=HQ"
     )
-    assert (
-        printed.status == 0
-        and "'taken': it differs between the rows of 'staff one', as in line 3" in printed.err
-    )
+    assert printed.status == 0 and "'taken' for 'staff\\xa0one': it differs between their rows" in printed.err
     assert [dict(each.attributes) for each in client.list_subjects(gallery=gallery)] == [
-        {"name": "Ben", "site": "HQ"},
+        {"name": "Ben", "taken": "May", "site": "HQ"},
         {"name": "Ада", "staff number": "007", "site": "HQ"},
     ]
     listed = cli(server.data_dir, "list", "--gallery", gallery, "--where", "Staff number=007", "--json").json
@@ -110,7 +113,7 @@ def test_a_manifests_other_columns_are_attributes(server, client, gallery, tmp_p
         "2d",
         "--json",
     ).json
-    assert updated["attributes"] == {"name": "Ben"} and updated["expire_time"]
+    assert updated["attributes"] == {"name": "Ben", "taken": "May"} and updated["expire_time"]
 
     manifest.write_text("subject,file,phone\ncy,20.png,4.47911E+11\n")
     assert (

@@ -75,7 +75,7 @@ class Event(_message.Message):
     reason: _builtins.str
     """As in `Decision`."""
     gallery: _builtins.str
-    """"galleries/ID": the subject's, or else the first that was searched. Empty for Compare."""
+    """"galleries/ID": the subject's, or else one that was searched. Empty for Compare."""
     subject: _builtins.str
     """The id of the subject who matched or, in a verification, who was claimed. Empty once they are erased."""
     api_key: _builtins.str

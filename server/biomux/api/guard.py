@@ -56,10 +56,12 @@ class AdmittedCall:
         decision.id, decision.source = uuid.uuid4().hex, self.target.source or self.principal.name
         decision.track = decision.track or decision.id
         decision.time.FromMicroseconds(now)
-        (event,) = self.events(_outcome(decision), decision.subject)
+        (event,), more = self.events(_outcome(decision), decision.subject), self.target.more_galleries
         return event._replace(
             gallery=decision.gallery.removeprefix("galleries/") or event.gallery,
-            more_galleries="" if decision.subject else " ".join(self.target.more_galleries),
+            galleries=" ".join(dict.fromkeys((event.gallery, *more)))
+            if more and not decision.subject
+            else "",
             time=now / 10**6,
             decision=decision.id,
             **{name: getattr(decision, name) for name in ("source", "track", "reason_code", "reason")},

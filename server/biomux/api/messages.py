@@ -19,7 +19,7 @@ from biomux_client.v1 import captures_pb2
 M = TypeVar("M", bound=Message)
 
 MAX_CAPTURES = 256
-_FIRST_SECOND, _LAST_SECOND = -62_135_596_800, 253_402_300_799  # the years 1 to 9999
+_FIRST_SECOND, _LAST_SECOND = -62_135_596_800, 253_402_300_800  # the years 1 to 9999
 _SCALARS = {type(None), str, float, int, bool, bytes}
 _LAYOUTS = {
     n: name.removeprefix("PIXEL_LAYOUT_").lower() for name, n in captures_pb2.PixelLayout.items() if n

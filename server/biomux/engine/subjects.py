@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -77,7 +77,11 @@ class SubjectManager:
         return self._statuses(gallery, self._store.subjects.page(gallery, after, size, containing, among))
 
     def update(self, gallery_name: str, name: str, change: DetailsChange) -> SubjectStatus:
-        self._store.subjects.update(gallery_name, self._enrolled_as(gallery_name, name), change)
+        held = self.get(gallery_name, name)
+        if change.expire_time and abs(change.expire_time - (held.expire_time or 0)) < 1e-3:
+            # It was read and sent back, which must not make the gallery's expiry the subject's own.
+            change = replace(change, expire_time=None, drop_expiry=False)
+        self._store.subjects.update(gallery_name, held.name, change)
         return self.get(gallery_name, name)
 
     def attributes(self, gallery_name: str, numbers: Collection[int]) -> dict[int, Mapping[str, str]]:

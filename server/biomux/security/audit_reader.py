@@ -71,8 +71,8 @@ class AuditFilter:
         if self.end_time is not None:
             yield audit.c.time < self.end_time
         if self.galleries:
-            also = (lists(audit.c.more_galleries, name) for name in self.galleries)
-            yield sa.or_(audit.c.gallery.in_(self.galleries), *also)
+            alone = sa.and_(audit.c.galleries == "", audit.c.gallery.in_(self.galleries))
+            yield sa.or_(alone, *(lists(audit.c.galleries, name) for name in self.galleries))
         if self.subject:
             named = subjects.alias()
             everywhere = sa.select(named.c.number).where(named.c.gallery.in_(sa.select(galleries.c.uid)))

@@ -71,5 +71,7 @@ def _check_objects(message: Any, data: Any, place: str) -> None:
         for each in value if field.is_repeated and isinstance(value, list) else [value]:
             if type_name(field).startswith("biomux."):
                 _check_objects(field.message_type, each, name)
+            elif field.type == field.TYPE_BYTES and isinstance(each, str) and ("," in each or "." in each):
+                raise ValueError(f"{name} must be base64 alone, not a data: URL or a file's name")
             elif isinstance(each, bool) and field.type != field.TYPE_BOOL:
                 raise ValueError(f"{name} can't be true or false")

@@ -71,7 +71,7 @@ class AccessService:
                     for name in ("actor", "action", "outcome", "subject", "subject_number", "peer", "repeats")
                 },
                 time=timestamp(row.time),
-                gallery=gallery_of(row),
+                gallery=gallery_of(row, wanted),
                 call_ids=row.calls.split(),
             )
             for row in rows

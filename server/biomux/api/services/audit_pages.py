@@ -35,8 +35,11 @@ def cursor_of(row: Any) -> Cursor:
     return Cursor(row.number, row.time)
 
 
-def gallery_of(row: Any) -> str:
-    """The first that the caller may know of."""
-    own = CALLER.get().galleries
-    named = [name for name in (row.gallery, *row.more_galleries.split()) if name and (name in own or not own)]
+def gallery_of(row: Any, wanted: AuditFilter) -> str:
+    """The first that the caller asked for, and so may know of."""
+    named = [
+        name
+        for name in (row.galleries or row.gallery).split()
+        if name in wanted.galleries or not wanted.galleries
+    ]
     return f"galleries/{named[0]}" if named else ""

@@ -13,7 +13,7 @@ from biomux.api.outage import Outage
 from biomux.api.services.audit_pages import audit_filter, audit_page, cursor_of, gallery_of
 from biomux.engine.engine import Engine
 from biomux.errors import Unavailable, require
-from biomux.names import source_name
+from biomux.names import parse_gallery, source_name
 from biomux.security.audit import AuditLog
 from biomux.security.audit_reader import AuditFilter, Cursor
 from biomux_client.v1 import events_pb2 as pb
@@ -39,16 +39,18 @@ class EventService:
         reader, wanted = self._audit.reader, _filter(request.filter)
 
         def listed() -> pb.ListEventsResponse:
+            self._check_gallery(request.filter)
             self._audit.flush()
             rows, token = audit_page(
                 partial(reader.before if request.newest_first else reader.after, wanted), request
             )
-            return pb.ListEventsResponse(events=self._events(rows), next_page_token=token)
+            return pb.ListEventsResponse(events=self._events(rows, wanted), next_page_token=token)
 
         return await self._jobs.run(listed)
 
     async def WatchEvents(self, request: pb.WatchEventsRequest, write: Write) -> None:
         wanted, cursor = _filter(request.filter), Cursor.read(request.cursor, "cursor")
+        await self._jobs.run(self._check_gallery, request.filter)
         if not cursor:
             cursor = (
                 await self._jobs.run(self._now)
@@ -71,6 +73,11 @@ class EventService:
                 await asyncio.sleep(POLL_SECONDS)
         raise Unavailable("SERVER_STOPPING", "The server is stopping. Go on from the last cursor.")
 
+    def _check_gallery(self, message: pb.EventFilter) -> None:
+        """Or a misspelt one would look as if nobody came."""
+        if message.gallery:
+            self._engine.galleries.get(parse_gallery(message.gallery))
+
     def _now(self) -> Cursor:
         self._audit.flush()
         return self._audit.reader.last()
@@ -86,9 +93,9 @@ class EventService:
     def _batch(self, wanted: AuditFilter, cursor: Cursor) -> tuple[list[pb.Event], Cursor]:
         last = self._audit.reader.last()
         rows = self._audit.reader.after(wanted, cursor, BATCH, up_to=last)
-        return self._events(rows), cursor_of(rows[-1]) if len(rows) == BATCH else last
+        return self._events(rows, wanted), cursor_of(rows[-1]) if len(rows) == BATCH else last
 
-    def _events(self, rows: Sequence[Any]) -> list[pb.Event]:
+    def _events(self, rows: Sequence[Any], wanted: AuditFilter) -> list[pb.Event]:
         attributes: dict[int, Mapping[str, str]] = {}
         for gallery in {row.gallery for row in rows if row.subject}:
             numbers = {row.subject_number for row in rows if row.subject and row.gallery == gallery}
@@ -103,7 +110,7 @@ class EventService:
                 outcome=Outcome.Value(f"OUTCOME_{row.outcome}"),
                 reason_code=row.reason_code,
                 reason=row.reason,
-                gallery=gallery_of(row),
+                gallery=gallery_of(row, wanted),
                 subject=row.subject,
                 attributes=attributes.get(row.subject_number),
                 api_key=row.actor,

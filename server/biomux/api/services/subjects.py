@@ -16,7 +16,7 @@ from biomux.engine.results import EnrollResult, Interim
 from biomux.engine.subjects import SubjectStatus
 from biomux.errors import InvalidRequest, require
 from biomux.evidence.thresholds import FALSE_POSITIVE_RATE
-from biomux.names import parse_gallery, parse_subject, subject_id
+from biomux.names import folded, parse_gallery, parse_subject, plain, subject_id
 from biomux.storage.details import DetailsChange
 from biomux_client.v1 import captures_pb2, decisions_pb2
 from biomux_client.v1 import subjects_pb2 as pb
@@ -72,6 +72,7 @@ class SubjectService:
             parse_subject(request.subject.name),
             _change(request.subject, request.update_mask.paths),
         )
+        require(plain(request.subject.id) in ("", plain(name)), "a subject's id can't be changed")
         return _subject(
             gallery, await self.sessions.jobs.run(self.engine.subjects.update, gallery, name, change)
         )
@@ -178,9 +179,10 @@ def _change(subject: pb.Subject, paths: Sequence[str]) -> DetailsChange:
             "BAD_MASK",
             f"{min(fixed)!r} can't be changed. These can: attributes, attributes.NAME, expire_time.",
         )
+    by_name = {folded(name): (name, value) for name, value in attributes.items()}
     every_attribute, expiry = bool(whole & {"*", "attributes"}), bool(whole & {"*", "expire_time"})
     return DetailsChange(
-        attributes if every_attribute else {name: attributes.get(name, "") for name in names},
+        attributes if every_attribute else dict(by_name.get(folded(name), (name, "")) for name in names),
         drop_other_attributes=every_attribute,
         expire_time=expire_time if expiry else None,
         drop_expiry=expiry,
@@ -208,6 +210,7 @@ def _subject(gallery: str, status: SubjectStatus) -> pb.Subject:
         expire_time=timestamp(status.expire_time) if status.expire_time else None,
         failed_verifications=status.failed_verifications,
         locked=status.locked,
+        own_expiry=status.subject.details.expire_time is not None,
         attributes=status.subject.details.attributes,
         unreadable=bool(status.subject.unreadable),
     )

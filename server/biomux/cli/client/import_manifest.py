@@ -16,8 +16,8 @@ class ImportManifest(NamedTuple):
     subjects: dict[str, list[CaptureFile]]
     attributes: dict[str, dict[str, str]]
     """By subject, from the other columns."""
-    ignored_columns: dict[str, str]
-    """With the reason for each."""
+    notes: list[str]
+    """On the columns that were ignored."""
 
 
 def read_manifest(
@@ -38,38 +38,44 @@ def read_manifest(
                 _dpi(line, row["dpi"]) if row["dpi"] else dpi,
             )
             subjects.setdefault(spellings.setdefault(plain(row["subject"]), row["subject"]), []).append(file)
-        attributes, ignored = _attributes(table, spellings) if with_attributes else ({}, {})
+        attributes, notes = _attributes(table, spellings) if with_attributes else ({}, [])
     except TableError as error:
         raise InvalidRequest("BAD_MANIFEST", f"{path} can't be imported: {error}.") from None
-    return ImportManifest(subjects, attributes, ignored)
+    return ImportManifest(subjects, attributes, notes)
 
 
-def _attributes(table: Table, spellings: dict[str, str]) -> tuple[dict[str, dict[str, str]], dict[str, str]]:
-    """A column that differs between one subject's rows is about their files, and so is no attribute."""
-    columns, found = table.other_columns, dict[str, dict[str, str]]()
-    ignored = {name: "the header names it twice" for name in columns if columns.count(name) > 1}
+def _attributes(table: Table, spellings: dict[str, str]) -> tuple[dict[str, dict[str, str]], list[str]]:
+    """A column that differs between one subject's rows is about their files, and so is no attribute of theirs."""
+    columns, cells_of = table.other_columns, dict[str, dict[str, set[str]]]()
+    twice = {name for name in columns if columns.count(name) > 1}
+    notes = [f"Ignoring the column {name!r}: the header names it twice." for name in sorted(twice)]
+    notes += ["Ignoring a column that has no name."] * any(row.get("") for row in table.rows.values())
     for line, row in table.rows.items():
-        own = found.setdefault(spellings[plain(row["subject"])], {})
-        for name in columns:
-            if (cell := row.get(name)) and own.setdefault(name, cell) != cell:
-                ignored.setdefault(
-                    name, f"it differs between the rows of {row['subject']!r}, as in line {line}"
-                )
-    for line, row in table.rows.items():
-        cells = {name: row[name] for name in columns if row.get(name) and name not in ignored}
-        try:
-            check_attributes(cells)
-        except InvalidRequest as fault:
-            raise in_line(
-                line, f"{fault.message[0].lower()}{fault.message[1:]} Change it, or give --no-attributes"
-            ) from None
-        if rounded := [name for name, cell in cells.items() if is_rounded(cell)]:
-            raise in_line(
-                line, f"a spreadsheet rounded the {rounded[0]} {cells[rounded[0]]}. Format the column as text"
+        cells = {name: row[name] for name in columns if row.get(name) and name not in twice}
+        _check(line, cells)
+        for name, cell in cells.items():
+            cells_of.setdefault(spellings[plain(row["subject"])], {}).setdefault(name, set()).add(cell)
+    for name in columns:
+        if unclear := [subject for subject, own in cells_of.items() if len(own.get(name, ())) > 1]:
+            others = f" and {len(unclear) - 1} more" * bool(unclear[1:])
+            notes.append(
+                f"Ignoring the column {name!r} for {unclear[0]!r}{others}: it differs between their rows."
             )
     return {
-        subject: {n: cell for n, cell in own.items() if n not in ignored} for subject, own in found.items()
-    }, ignored
+        subject: {name: min(cells) for name, cells in own.items() if len(cells) == 1}
+        for subject, own in cells_of.items()
+    }, notes
+
+
+def _check(line: int, attributes: dict[str, str]) -> None:
+    try:
+        check_attributes(attributes)
+    except InvalidRequest as fault:
+        cause = fault.message[0].lower() + fault.message[1:]
+        raise in_line(line, f"{cause} Change it, or give --no-attributes") from None
+    for name, cell in attributes.items():
+        if is_rounded(cell):
+            raise in_line(line, f"a spreadsheet rounded the {name} {cell}. Format the column as text")
 
 
 def _dpi(line: int, text: str) -> float:

@@ -66,14 +66,9 @@ def import_captures(
 
     Running it again goes on where it was broken off, and adds only what is new.
     """
-    (subjects, of_each, ignored), stray = _read(
-        source, trait, position, dpi, with_attributes=not no_attributes
-    )
+    (subjects, of_each, notes), stray = _read(source, trait, position, dpi, with_attributes=not no_attributes)
     skipped = [click.format_filename(path) for path in stray]
-    for note in [
-        *(f"Ignoring the column {name!r}: {why}." for name, why in ignored.items()),
-        *(f"Skipped {name}" for name in skipped),
-    ]:
+    for note in notes + [f"Skipped {name}" for name in skipped]:
         click.echo(note, err=True)
     traits = {file.trait for files in subjects.values() for file in files}
     counts, refused = Counter[str](), list[Refusal]()
@@ -130,7 +125,7 @@ def _read(
         subject: [CaptureFile(trait, path, position, dpi) for path in paths]
         for subject, paths in found.subjects.items()
     }
-    return ImportManifest(subjects, {}, {}), found.stray
+    return ImportManifest(subjects, {}, []), found.stray
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from biomux.engine.plugins.pipeline import Pipeline, TemplateSet
 from biomux.engine.requests import Enrollee, Expectation
 from biomux.engine.results import Candidate, EnrollOutcome, EnrollResult
 from biomux.errors import AlreadyExists, Conflict, NotConfigured, NotFound
+from biomux.names import plain, subject_id
 from biomux.search.indexes import Indexes
 from biomux.storage.sql.reviews import queue_reviews
 from biomux.storage.store import Store
@@ -37,6 +38,8 @@ def register(
         if gallery.uid != pipeline.gallery.uid:
             raise Conflict("GALLERY_REPLACED", f"The gallery {gallery.name!r} was replaced meanwhile.")
         _check_expectation(enrollee, exists=bool(held))
+        if not held:  # invisible characters must not hide that a new id is empty, or ends in a space
+            subject_id(plain(name))
         if enrollee.unless_known or gallery.policy.review_rate:
             found = Lookalikes(store, indexes, pipeline.for_gallery(gallery), name, template_sets)
             if enrollee.unless_known and (known := found.at(enrollee.false_positive_rate)):

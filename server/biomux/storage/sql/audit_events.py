@@ -32,8 +32,8 @@ class Event(NamedTuple):
     track: str = ""
     reason_code: str = ""
     reason: str = ""
-    more_galleries: str = ""
-    """Those that a search without a match also covered, with spaces between."""
+    galleries: str = ""
+    """Of a search of several that found nobody, with spaces between. They stand in for `gallery`."""
 
 
 def record(connection: sa.Connection, events: Iterable[Event]) -> None:
@@ -68,12 +68,10 @@ def pass_events_on(connection: sa.Connection, duplicate: int, kept: int) -> None
 
 def end_events(connection: sa.Connection, gallery_name: str) -> None:
     """Its decisions stay in the audit log, but are no events of a later gallery with the same id."""
-    own = audit.c.gallery == gallery_name, audit.c.decision.is_not(None)
-    connection.execute(audit.update().where(*own).values(decision=None))
-    others = sa.func.trim(sa.func.replace(" " + audit.c.more_galleries + " ", f" {gallery_name} ", " "))
-    connection.execute(
-        audit.update().where(lists(audit.c.more_galleries, gallery_name)).values(more_galleries=others)
-    )
+    only_its = sa.func.coalesce(sa.func.nullif(audit.c.galleries, ""), audit.c.gallery) == gallery_name
+    connection.execute(audit.update().where(only_its, audit.c.decision.is_not(None)).values(decision=None))
+    others = sa.func.trim(sa.func.replace(" " + audit.c.galleries + " ", f" {gallery_name} ", " "))
+    connection.execute(audit.update().where(lists(audit.c.galleries, gallery_name)).values(galleries=others))
 
 
 def with_subject_numbers(connection: sa.Connection, events: list[Event]) -> list[Event]:

@@ -176,6 +176,6 @@ audit = Table(
     Column("decision", Text),  # its id, in a row that is an event
     *(
         Column(name, Text, nullable=False, server_default="")
-        for name in ("source", "track", "reason_code", "reason", "more_galleries")
+        for name in ("source", "track", "reason_code", "reason", "galleries")
     ),
 )

@@ -25,6 +25,6 @@ def upgrade() -> None:
     ]:
         connection.execute(sa.text("UPDATE subjects SET plain_name = :plain WHERE number = :number"), unusual)
     op.add_column("audit", sa.Column("decision", sa.Text))
-    for name in ("source", "track", "reason_code", "reason", "more_galleries"):
+    for name in ("source", "track", "reason_code", "reason", "galleries"):
         op.add_column("audit", sa.Column(name, sa.Text, nullable=False, server_default=""))
     op.create_index("ix_audit_subject", "audit", ["subject"])
