@@ -66,6 +66,25 @@ def overprinted(rgb: Array, random: Random) -> Array:
     return rephotographed(np.asarray(grey(rgb) * (1 - veil) + 255 * veil, np.uint8), random)
 
 
+def stamped(rgb: Array, random: Random) -> Array:
+    """With rows of thin writing and a ring."""
+    marked, (height, width) = rgb.copy(), rgb.shape[:2]
+    shade = (int(random.choice([30, 255])),) * 3
+    for row in range(int(random.integers(40)), height, int(random.integers(40, 70))):
+        cv2.putText(marked, "SPECIMEN " * 12, (0, row), cv2.FONT_HERSHEY_PLAIN, 0.7, shade)
+    centre = (random.uniform(0.5, 0.7, 2) * (width, height)).astype(int).tolist()
+    return cv2.circle(marked, centre, height // 5, (40, 40, 160), 2)
+
+
+def rippled(rgb: Array, random: Random) -> Array:
+    """As a lens, or a print that is not quite flat, bends it."""
+    rows, columns = np.indices(rgb.shape[:2], np.float32)
+    depth, length = random.uniform((0.3, 25), (1.0, 60)).tolist()
+    return cv2.remap(
+        rgb, columns + depth * np.sin(rows / length), rows + depth * np.sin(columns / length), cv2.INTER_CUBIC
+    )
+
+
 def all_edits(rgb: Array, random: Random) -> Array:
     for edit in (mirrored, turned, cropped, brightened, rescaled, resaved):
         rgb = edit(rgb, random)
@@ -84,5 +103,7 @@ COPIES: dict[str, Copying] = {
         all_edits,
         rephotographed,
         overprinted,
+        stamped,
+        rippled,
     )
 }

@@ -13,6 +13,8 @@ import cv2
 import numpy as np
 from scipy.ndimage import distance_transform_edt
 
+from biomux.media.picture_alignment import band, blurred, flow, refined, warped
+from biomux.media.retouched_copies import is_retouched
 from biomux.sdk import Array
 
 LEAST_CORRELATION = 0.8
@@ -26,7 +28,6 @@ WORKING_SIDE = 256
 _KEYPOINTS, _LEAST_MATCHES = 400, 6
 _LEAST_PIXELS = 1000
 _EXTRA_BLURS = (0.6, 0.9, 1.3, 1.8, 2.5)
-_STEPS = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 15, 2e-4)
 
 
 class Agreement(NamedTuple):
@@ -67,8 +68,8 @@ class Picture:
 
     @cached_property
     def detail(self) -> Array:
-        detail = self.grey - _blurred(self.grey.astype(np.float32), 4)
-        even: Array = detail / np.sqrt(_blurred(detail**2, 8) + 4)
+        detail = self.grey - blurred(self.grey.astype(np.float32), 4)
+        even: Array = detail / np.sqrt(blurred(detail**2, 8) + 4)
         return even
 
     @cached_property
@@ -78,18 +79,23 @@ class Picture:
         return np.array([point.pt for point in points]), descriptors
 
     def is_copy_of(self, original: "Picture") -> bool:
+        if _is_saved_again(self, original):
+            return True
         base, for_noise = MOST_MOTION_AT_REST if self.at_rest else MOST_MOTION
-        return _is_saved_again(self, original) or any(
-            correlation >= LEAST_CORRELATION and motion <= base + for_noise * (1 - correlation)
-            for correlation, motion in _agreements(self, original)
-        )
+        for laid, shared in _overlays(self, original):
+            correlation, motion = _agreement(original.grey, laid, shared)
+            if correlation >= LEAST_CORRELATION and motion <= base + for_noise * (1 - correlation):
+                return True
+            if not self.at_rest and is_retouched(original.grey, laid, shared):
+                return True
+        return False
 
     def seen_through(self, perspective: Array, original: "Picture") -> "Picture":
         """`perspective` leads from the original's pixels to this picture's."""
         shown = cv2.warpPerspective(
             self.shown, perspective, original.grey.shape[::-1], flags=cv2.WARP_INVERSE_MAP
         )
-        return Picture(_warped(self.grey, perspective, original.grey), shown, posed=True)
+        return Picture(warped(self.grey, perspective, original.grey), shown, posed=True)
 
 
 def _is_saved_again(copy: Picture, original: Picture) -> bool:
@@ -99,19 +105,19 @@ def _is_saved_again(copy: Picture, original: Picture) -> bool:
     change = cv2.resize(one - other, (8, 8), interpolation=cv2.INTER_AREA)
     everywhere = np.ones(one.shape, bool)
     return bool(change.std() <= MOST_CHANGE_BY_SAVING) and (
-        _correlation(_band(one), _band(other), everywhere) >= LEAST_CORRELATION
+        _correlation(band(one), band(other), everywhere) >= LEAST_CORRELATION
     )
 
 
-def _agreements(copy: Picture, original: Picture) -> Iterator[Agreement]:
-    """For the copy and for its mirror image, if they can be laid on the original."""
+def _overlays(copy: Picture, original: Picture) -> Iterator[tuple[Array, Array]]:
+    """The copy and its mirror image, if they can be laid on the original, each with the part that both show."""
     for side in (copy, copy.mirrored):
         placed = side if original.posed else _placed_by_keypoints(side, original)
         if placed:
             laid = _laid_exactly(placed, original)
             shared = original.inside * laid.inside > 0
             if shared.sum() >= _LEAST_PIXELS:
-                yield _agreement(original.grey, laid.grey, shared)
+                yield laid.grey, shared
 
 
 def _placed_by_keypoints(copy: Picture, original: Picture) -> Picture | None:
@@ -131,27 +137,9 @@ def _placed_by_keypoints(copy: Picture, original: Picture) -> Picture | None:
 def _laid_exactly(copy: Picture, original: Picture) -> Picture:
     perspective = np.eye(3, dtype=np.float32)
     for blur, rows in ((2.0, 2), (0.8, 3)):
-        one, other = (_blurred(each.detail, blur) for each in (original, copy))
-        perspective[:rows] = _refined(perspective[:rows], one, other, original.inside, copy.inside)
+        one, other = (blurred(each.detail, blur) for each in (original, copy))
+        perspective[:rows] = refined(perspective[:rows], one, other, original.inside, copy.inside)
     return copy.seen_through(perspective, original)
-
-
-def _refined(start: Array, one: Array, other: Array, one_mask: Array, other_mask: Array) -> Array:
-    """An affine transform or a perspective, as `start` is."""
-    kind = cv2.MOTION_AFFINE if len(start) == 2 else cv2.MOTION_HOMOGRAPHY
-    try:
-        return cv2.findTransformECCWithMask(one, other, one_mask, other_mask, start.copy(), kind, _STEPS, 1)[
-            1
-        ]
-    except cv2.error:  # how OpenCV says that the two have nothing in common
-        return start
-
-
-def _warped(values: Array, perspective: Array, like: Array) -> Array:
-    flags = cv2.WARP_INVERSE_MAP | cv2.INTER_CUBIC
-    return cv2.warpPerspective(
-        values, perspective, like.shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE
-    )
 
 
 def _agreement(one: Array, other: Array, shared: Array) -> Agreement:
@@ -161,9 +149,9 @@ def _agreement(one: Array, other: Array, shared: Array) -> Agreement:
         return _correlation(*pair, shared)
 
     toned = [(one, other), (_toned_as(one, other, shared), other), (one, _toned_as(other, one, shared))]
-    first, second = max(((_band(a), _band(b)) for a, b in toned), key=correlation)
-    softened = [(_blurred(first, blur), second) for blur in _EXTRA_BLURS]
-    softened += [(first, _blurred(second, blur)) for blur in _EXTRA_BLURS]
+    first, second = max(((band(a), band(b)) for a, b in toned), key=correlation)
+    softened = [(blurred(first, blur), second) for blur in _EXTRA_BLURS]
+    softened += [(first, blurred(second, blur)) for blur in _EXTRA_BLURS]
     best = max([(first, second), *softened], key=correlation)
     return Agreement(correlation(best), _motion(*best, shared))
 
@@ -184,28 +172,10 @@ def _toned_as(grey: Array, model: Array, shared: Array) -> Array:
 def _motion(one: Array, other: Array, shared: Array) -> float:
     """The mean length of the optical flow, by Lucas and Kanade. Noise has no direction, so it adds little."""
     one, other = (
-        each / np.sqrt(_blurred((each * shared) ** 2, 6) + 0.1 * np.mean(each[shared] ** 2) + 1e-6)
+        each / np.sqrt(blurred((each * shared) ** 2, 6) + 0.1 * np.mean(each[shared] ** 2) + 1e-6)
         for each in (one, other)
     )
     # Burnt-out highlights misled the first fit, which came before the tones were matched.
     mask = shared.astype(np.uint8)
-    other = _warped(other, _refined(np.eye(3, dtype=np.float32), one, other, mask, mask), one)
-    across, down = (cv2.Sobel(one + other, -1, *order, scale=1 / 16) * shared for order in ((1, 0), (0, 1)))
-    change = one - other
-    xx, xy, yy, xt, yt = (
-        _blurred(product, 8)[shared]
-        for product in (across**2, across * down, down**2, across * change, down * change)
-    )
-    damping = 0.1 * np.mean(xx + yy) + 1e-6
-    xx, yy = xx + damping, yy + damping
-    return float(np.mean(np.hypot(yy * xt - xy * yt, xx * yt - xy * xt) / (xx * yy - xy**2)))
-
-
-def _band(grey: Array) -> Array:
-    values = grey.astype(np.float32)
-    band: Array = _blurred(values, 0.8) - _blurred(values, 2.2)
-    return band
-
-
-def _blurred(values: Array, sigma: float) -> Array:
-    return cv2.GaussianBlur(values, (0, 0), sigma)
+    other = warped(other, refined(np.eye(3, dtype=np.float32), one, other, mask, mask), one)
+    return float(np.mean(np.hypot(*flow(one, other, shared, reach=8, damping=0.1))[shared]))
