@@ -134,6 +134,8 @@ class AsyncClient(Connection):
     create_api_key = _unary(calls.create_api_key)
     revoke_api_key = _unary(calls.revoke_api_key)
     list_traits = _unary(calls.list_traits)
+    get_limits = _unary(calls.get_limits)
+    get_own_api_key = _unary(calls.get_own_api_key)
     get_health = _unary(calls.get_health)
     list_events = _paged(calls.list_events)
     list_api_keys = _paged(calls.list_api_keys)

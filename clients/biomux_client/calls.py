@@ -300,6 +300,10 @@ def list_api_keys(*, page_size: int = 1000) -> Call[Sequence[access.ApiKey]]:
     return Call("ListApiKeys", access.ListApiKeysRequest(page_size=page_size), attrgetter("api_keys"))
 
 
+def get_own_api_key() -> Call[access.ApiKey]:
+    return Call("GetOwnApiKey", access.GetOwnApiKeyRequest())
+
+
 def revoke_api_key(key_id: str) -> Call[None]:
     return Call("RevokeApiKey", access.RevokeApiKeyRequest(name=f"apiKeys/{key_id}"), lambda _: None)
 
@@ -312,6 +316,10 @@ def list_audit_entries(*, page_size: int = 1000, **filters: Any) -> Call[Sequenc
 
 def list_traits() -> Call[Sequence[status.Trait]]:
     return Call("ListTraits", status.ListTraitsRequest(), attrgetter("traits"))
+
+
+def get_limits() -> Call[status.Limits]:
+    return Call("GetLimits", status.GetLimitsRequest())
 
 
 def get_health(gallery: str = DEFAULT) -> Call[status.Health]:

@@ -15,6 +15,7 @@ from tests.harness import drawn, eventually, face, outcome, refused, voice
 from tests.web import http, stream
 
 SENSOR = {"Identify", "Verify", "StreamingIdentify", "StreamingVerify", "Assess", "ListTraits"}
+SENSOR |= {"GetLimits", "GetOwnApiKey"}
 INTEGRATOR = SENSOR | set(
     """Compare Feedback Enroll StreamingEnroll GetSubject ListSubjects DeleteSubject UnlockSubject
     DeleteTemplate ListReviews MarkDifferent UpdateSubject ListEvents WatchEvents GetHealth
@@ -27,6 +28,7 @@ ADMIN = INTEGRATOR | set(
 NAMING_NO_GALLERY = set(
     "Compare Assess ListTraits Feedback ListGalleries CreateApiKey ListApiKeys RevokeApiKey".split()
 )
+NAMING_NO_GALLERY |= {"GetLimits", "GetOwnApiKey"}
 REFUSALS = (grpc.StatusCode.PERMISSION_DENIED, grpc.StatusCode.UNAUTHENTICATED)
 
 

@@ -27,7 +27,7 @@ from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x62iomux/v1/access.proto\x12\tbiomux.v1\x1a\x14\x62iomux/v1/http.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"d\n\x06\x41piKey\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x1d\n\x04role\x18\x03 \x01(\x0e\x32\x0f.biomux.v1.Role\x12\x11\n\tgalleries\x18\x04 \x03(\t\x12\x0e\n\x06secret\x18\x05 \x01(\t\"S\n\x13\x43reateApiKeyRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x1d\n\x04role\x18\x02 \x01(\x0e\x32\x0f.biomux.v1.Role\x12\x11\n\tgalleries\x18\x03 \x03(\t\";\n\x12ListApiKeysRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"S\n\x13ListApiKeysResponse\x12#\n\x08\x61pi_keys\x18\x01 \x03(\x0b\x32\x11.biomux.v1.ApiKey\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"#\n\x13RevokeApiKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\xf0\x01\n\x17ListAuditEntriesRequest\x12.\n\nstart_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05\x61\x63tor\x18\x03 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x04 \x01(\t\x12\x0f\n\x07gallery\x18\x05 \x01(\t\x12\x0f\n\x07subject\x18\x06 \x01(\t\x12\x0f\n\x07\x63\x61ll_id\x18\x07 \x01(\t\x12\x11\n\tpage_size\x18\x08 \x01(\x05\x12\x12\n\npage_token\x18\t \x01(\t\"[\n\x18ListAuditEntriesResponse\x12&\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x15.biomux.v1.AuditEntry\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xd1\x01\n\nAuditEntry\x12(\n\x04time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x03 \x01(\t\x12\x0f\n\x07outcome\x18\x04 \x01(\t\x12\x0f\n\x07gallery\x18\x05 \x01(\t\x12\x0f\n\x07subject\x18\x06 \x01(\t\x12\x16\n\x0esubject_number\x18\x07 \x01(\x04\x12\x0c\n\x04peer\x18\x08 \x01(\t\x12\x0f\n\x07repeats\x18\t \x01(\r\x12\x10\n\x08\x63\x61ll_ids\x18\n \x03(\t*R\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bROLE_SENSOR\x10\x01\x12\x13\n\x0fROLE_INTEGRATOR\x10\x02\x12\x0e\n\nROLE_ADMIN\x10\x03\x32\xa2\x03\n\rAccessService\x12W\n\x0c\x43reateApiKey\x12\x1e.biomux.v1.CreateApiKeyRequest\x1a\x11.biomux.v1.ApiKey\"\x14\xb2\xa2\x19\x10\x12\x0b/v1/apiKeys*\x01*\x12_\n\x0bListApiKeys\x12\x1d.biomux.v1.ListApiKeysRequest\x1a\x1e.biomux.v1.ListApiKeysResponse\"\x11\xb2\xa2\x19\r\n\x0b/v1/apiKeys\x12\x62\n\x0cRevokeApiKey\x12\x1e.biomux.v1.RevokeApiKeyRequest\x1a\x16.google.protobuf.Empty\"\x1a\xb2\xa2\x19\x16\"\x14/v1/{name=apiKeys/*}\x12s\n\x10ListAuditEntries\x12\".biomux.v1.ListAuditEntriesRequest\x1a#.biomux.v1.ListAuditEntriesResponse\"\x16\xb2\xa2\x19\x12\n\x10/v1/auditEntriesb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x62iomux/v1/access.proto\x12\tbiomux.v1\x1a\x14\x62iomux/v1/http.proto\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"d\n\x06\x41piKey\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\n\n\x02id\x18\x02 \x01(\t\x12\x1d\n\x04role\x18\x03 \x01(\x0e\x32\x0f.biomux.v1.Role\x12\x11\n\tgalleries\x18\x04 \x03(\t\x12\x0e\n\x06secret\x18\x05 \x01(\t\"S\n\x13\x43reateApiKeyRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x1d\n\x04role\x18\x02 \x01(\x0e\x32\x0f.biomux.v1.Role\x12\x11\n\tgalleries\x18\x03 \x03(\t\";\n\x12ListApiKeysRequest\x12\x11\n\tpage_size\x18\x01 \x01(\x05\x12\x12\n\npage_token\x18\x02 \x01(\t\"S\n\x13ListApiKeysResponse\x12#\n\x08\x61pi_keys\x18\x01 \x03(\x0b\x32\x11.biomux.v1.ApiKey\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\x15\n\x13GetOwnApiKeyRequest\"#\n\x13RevokeApiKeyRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\xf0\x01\n\x17ListAuditEntriesRequest\x12.\n\nstart_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05\x61\x63tor\x18\x03 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x04 \x01(\t\x12\x0f\n\x07gallery\x18\x05 \x01(\t\x12\x0f\n\x07subject\x18\x06 \x01(\t\x12\x0f\n\x07\x63\x61ll_id\x18\x07 \x01(\t\x12\x11\n\tpage_size\x18\x08 \x01(\x05\x12\x12\n\npage_token\x18\t \x01(\t\"[\n\x18ListAuditEntriesResponse\x12&\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x15.biomux.v1.AuditEntry\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\xd1\x01\n\nAuditEntry\x12(\n\x04time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x03 \x01(\t\x12\x0f\n\x07outcome\x18\x04 \x01(\t\x12\x0f\n\x07gallery\x18\x05 \x01(\t\x12\x0f\n\x07subject\x18\x06 \x01(\t\x12\x16\n\x0esubject_number\x18\x07 \x01(\x04\x12\x0c\n\x04peer\x18\x08 \x01(\t\x12\x0f\n\x07repeats\x18\t \x01(\r\x12\x10\n\x08\x63\x61ll_ids\x18\n \x03(\t*R\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bROLE_SENSOR\x10\x01\x12\x13\n\x0fROLE_INTEGRATOR\x10\x02\x12\x0e\n\nROLE_ADMIN\x10\x03\x32\xfc\x03\n\rAccessService\x12W\n\x0c\x43reateApiKey\x12\x1e.biomux.v1.CreateApiKeyRequest\x1a\x11.biomux.v1.ApiKey\"\x14\xb2\xa2\x19\x10\x12\x0b/v1/apiKeys*\x01*\x12_\n\x0bListApiKeys\x12\x1d.biomux.v1.ListApiKeysRequest\x1a\x1e.biomux.v1.ListApiKeysResponse\"\x11\xb2\xa2\x19\r\n\x0b/v1/apiKeys\x12X\n\x0cGetOwnApiKey\x12\x1e.biomux.v1.GetOwnApiKeyRequest\x1a\x11.biomux.v1.ApiKey\"\x15\xb2\xa2\x19\x11\n\x0f/v1/apiKeys:own\x12\x62\n\x0cRevokeApiKey\x12\x1e.biomux.v1.RevokeApiKeyRequest\x1a\x16.google.protobuf.Empty\"\x1a\xb2\xa2\x19\x16\"\x14/v1/{name=apiKeys/*}\x12s\n\x10ListAuditEntries\x12\".biomux.v1.ListAuditEntriesRequest\x1a#.biomux.v1.ListAuditEntriesResponse\"\x16\xb2\xa2\x19\x12\n\x10/v1/auditEntriesb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,12 +38,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ACCESSSERVICE'].methods_by_name['CreateApiKey']._serialized_options = b'\262\242\031\020\022\013/v1/apiKeys*\001*'
   _globals['_ACCESSSERVICE'].methods_by_name['ListApiKeys']._loaded_options = None
   _globals['_ACCESSSERVICE'].methods_by_name['ListApiKeys']._serialized_options = b'\262\242\031\r\n\013/v1/apiKeys'
+  _globals['_ACCESSSERVICE'].methods_by_name['GetOwnApiKey']._loaded_options = None
+  _globals['_ACCESSSERVICE'].methods_by_name['GetOwnApiKey']._serialized_options = b'\262\242\031\021\n\017/v1/apiKeys:own'
   _globals['_ACCESSSERVICE'].methods_by_name['RevokeApiKey']._loaded_options = None
   _globals['_ACCESSSERVICE'].methods_by_name['RevokeApiKey']._serialized_options = b'\262\242\031\026\"\024/v1/{name=apiKeys/*}'
   _globals['_ACCESSSERVICE'].methods_by_name['ListAuditEntries']._loaded_options = None
   _globals['_ACCESSSERVICE'].methods_by_name['ListAuditEntries']._serialized_options = b'\262\242\031\022\n\020/v1/auditEntries'
-  _globals['_ROLE']._serialized_start=1039
-  _globals['_ROLE']._serialized_end=1121
+  _globals['_ROLE']._serialized_start=1062
+  _globals['_ROLE']._serialized_end=1144
   _globals['_APIKEY']._serialized_start=121
   _globals['_APIKEY']._serialized_end=221
   _globals['_CREATEAPIKEYREQUEST']._serialized_start=223
@@ -52,14 +54,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTAPIKEYSREQUEST']._serialized_end=367
   _globals['_LISTAPIKEYSRESPONSE']._serialized_start=369
   _globals['_LISTAPIKEYSRESPONSE']._serialized_end=452
-  _globals['_REVOKEAPIKEYREQUEST']._serialized_start=454
-  _globals['_REVOKEAPIKEYREQUEST']._serialized_end=489
-  _globals['_LISTAUDITENTRIESREQUEST']._serialized_start=492
-  _globals['_LISTAUDITENTRIESREQUEST']._serialized_end=732
-  _globals['_LISTAUDITENTRIESRESPONSE']._serialized_start=734
-  _globals['_LISTAUDITENTRIESRESPONSE']._serialized_end=825
-  _globals['_AUDITENTRY']._serialized_start=828
-  _globals['_AUDITENTRY']._serialized_end=1037
-  _globals['_ACCESSSERVICE']._serialized_start=1124
-  _globals['_ACCESSSERVICE']._serialized_end=1542
+  _globals['_GETOWNAPIKEYREQUEST']._serialized_start=454
+  _globals['_GETOWNAPIKEYREQUEST']._serialized_end=475
+  _globals['_REVOKEAPIKEYREQUEST']._serialized_start=477
+  _globals['_REVOKEAPIKEYREQUEST']._serialized_end=512
+  _globals['_LISTAUDITENTRIESREQUEST']._serialized_start=515
+  _globals['_LISTAUDITENTRIESREQUEST']._serialized_end=755
+  _globals['_LISTAUDITENTRIESRESPONSE']._serialized_start=757
+  _globals['_LISTAUDITENTRIESRESPONSE']._serialized_end=848
+  _globals['_AUDITENTRY']._serialized_start=851
+  _globals['_AUDITENTRY']._serialized_end=1060
+  _globals['_ACCESSSERVICE']._serialized_start=1147
+  _globals['_ACCESSSERVICE']._serialized_end=1655
 # @@protoc_insertion_point(module_scope)

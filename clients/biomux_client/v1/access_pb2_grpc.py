@@ -46,6 +46,11 @@ class AccessServiceStub:
                 request_serializer=biomux_dot_v1_dot_access__pb2.ListApiKeysRequest.SerializeToString,
                 response_deserializer=biomux_dot_v1_dot_access__pb2.ListApiKeysResponse.FromString,
                 _registered_method=True)
+        self.GetOwnApiKey = channel.unary_unary(
+                '/biomux.v1.AccessService/GetOwnApiKey',
+                request_serializer=biomux_dot_v1_dot_access__pb2.GetOwnApiKeyRequest.SerializeToString,
+                response_deserializer=biomux_dot_v1_dot_access__pb2.ApiKey.FromString,
+                _registered_method=True)
         self.RevokeApiKey = channel.unary_unary(
                 '/biomux.v1.AccessService/RevokeApiKey',
                 request_serializer=biomux_dot_v1_dot_access__pb2.RevokeApiKeyRequest.SerializeToString,
@@ -71,6 +76,13 @@ class AccessServiceServicer:
 
     def ListApiKeys(self, request, context):
         """Lists the keys in force, without their secrets.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetOwnApiKey(self, request, context):
+        """Tells any caller the role and galleries of its own key.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -102,6 +114,11 @@ def add_AccessServiceServicer_to_server(servicer, server):
                     servicer.ListApiKeys,
                     request_deserializer=biomux_dot_v1_dot_access__pb2.ListApiKeysRequest.FromString,
                     response_serializer=biomux_dot_v1_dot_access__pb2.ListApiKeysResponse.SerializeToString,
+            ),
+            'GetOwnApiKey': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetOwnApiKey,
+                    request_deserializer=biomux_dot_v1_dot_access__pb2.GetOwnApiKeyRequest.FromString,
+                    response_serializer=biomux_dot_v1_dot_access__pb2.ApiKey.SerializeToString,
             ),
             'RevokeApiKey': grpc.unary_unary_rpc_method_handler(
                     servicer.RevokeApiKey,
@@ -169,6 +186,33 @@ class AccessService:
             '/biomux.v1.AccessService/ListApiKeys',
             biomux_dot_v1_dot_access__pb2.ListApiKeysRequest.SerializeToString,
             biomux_dot_v1_dot_access__pb2.ListApiKeysResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetOwnApiKey(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/biomux.v1.AccessService/GetOwnApiKey',
+            biomux_dot_v1_dot_access__pb2.GetOwnApiKeyRequest.SerializeToString,
+            biomux_dot_v1_dot_access__pb2.ApiKey.FromString,
             options,
             channel_credentials,
             insecure,

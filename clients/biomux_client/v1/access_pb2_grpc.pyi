@@ -38,6 +38,8 @@ class AccessServiceStub:
     """Makes a key, and gives its secret this once."""
     ListApiKeys: _grpc.UnaryUnaryMultiCallable[_access_pb2.ListApiKeysRequest, _access_pb2.ListApiKeysResponse]
     """Lists the keys in force, without their secrets."""
+    GetOwnApiKey: _grpc.UnaryUnaryMultiCallable[_access_pb2.GetOwnApiKeyRequest, _access_pb2.ApiKey]
+    """Tells any caller the role and galleries of its own key."""
     RevokeApiKey: _grpc.UnaryUnaryMultiCallable[_access_pb2.RevokeApiKeyRequest, _empty_pb2.Empty]
     """Ends another key, and its open streams, within two seconds."""
     ListAuditEntries: _grpc.UnaryUnaryMultiCallable[_access_pb2.ListAuditEntriesRequest, _access_pb2.ListAuditEntriesResponse]
@@ -52,6 +54,8 @@ class AccessServiceAsyncStub(AccessServiceStub):
     """Makes a key, and gives its secret this once."""
     ListApiKeys: _aio.UnaryUnaryMultiCallable[_access_pb2.ListApiKeysRequest, _access_pb2.ListApiKeysResponse]  # type: ignore[assignment]
     """Lists the keys in force, without their secrets."""
+    GetOwnApiKey: _aio.UnaryUnaryMultiCallable[_access_pb2.GetOwnApiKeyRequest, _access_pb2.ApiKey]  # type: ignore[assignment]
+    """Tells any caller the role and galleries of its own key."""
     RevokeApiKey: _aio.UnaryUnaryMultiCallable[_access_pb2.RevokeApiKeyRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Ends another key, and its open streams, within two seconds."""
     ListAuditEntries: _aio.UnaryUnaryMultiCallable[_access_pb2.ListAuditEntriesRequest, _access_pb2.ListAuditEntriesResponse]  # type: ignore[assignment]
@@ -75,6 +79,14 @@ class AccessServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_access_pb2.ListApiKeysResponse, _abc.Awaitable[_access_pb2.ListApiKeysResponse]]:
         """Lists the keys in force, without their secrets."""
+
+    @_abc_1.abstractmethod
+    def GetOwnApiKey(
+        self,
+        request: _access_pb2.GetOwnApiKeyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_access_pb2.ApiKey, _abc.Awaitable[_access_pb2.ApiKey]]:
+        """Tells any caller the role and galleries of its own key."""
 
     @_abc_1.abstractmethod
     def RevokeApiKey(

@@ -452,10 +452,13 @@ class Interim(_message.Message):
     SCORE_FIELD_NUMBER: _builtins.int
     THRESHOLD_FIELD_NUMBER: _builtins.int
     TRAITS_FIELD_NUMBER: _builtins.int
+    TRACK_FIELD_NUMBER: _builtins.int
     score: _builtins.float
     """The best candidate's score so far."""
     threshold: _builtins.float
     """The score at which the stream decides."""
+    track: _builtins.str
+    """In a recognition: the `Decision.track` of the person in view. Empty while there is nobody."""
     @_builtins.property
     def captures(self) -> _containers.RepeatedCompositeFieldContainer[_captures_pb2.CaptureReport]:
         """The captures handled since the last interim message."""
@@ -471,10 +474,11 @@ class Interim(_message.Message):
         score: _builtins.float | None = ...,
         threshold: _builtins.float | None = ...,
         traits: _abc.Iterable[Global___TraitEvidence] | None = ...,
+        track: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "_threshold", b"_threshold", "score", b"score", "threshold", b"threshold"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "_threshold", b"_threshold", "captures", b"captures", "score", b"score", "threshold", b"threshold", "traits", b"traits"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_score", b"_score", "_threshold", b"_threshold", "captures", b"captures", "score", b"score", "threshold", b"threshold", "track", b"track", "traits", b"traits"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__score: _TypeAlias = _typing.Literal["score"]  # noqa: Y015
     _WhichOneofArgType__score: _TypeAlias = _typing.Literal["_score", b"_score"]  # noqa: Y015

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from biomux_client.v1 import http_pb2 as biomux_dot_v1_dot_http__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x62iomux/v1/status.proto\x12\tbiomux.v1\x1a\x14\x62iomux/v1/http.proto\"\x13\n\x11ListTraitsRequest\"6\n\x12ListTraitsResponse\x12 \n\x06traits\x18\x01 \x03(\x0b\x32\x10.biomux.v1.Trait\"J\n\x05Trait\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x61udio\x18\x02 \x01(\x08\x12\x11\n\tpositions\x18\x03 \x03(\t\x12\x11\n\tavailable\x18\x04 \x01(\x08\"#\n\x10GetHealthRequest\x12\x0f\n\x07gallery\x18\x01 \x01(\t\"\xab\x02\n\x06Health\x12\r\n\x05ready\x18\x01 \x01(\x08\x12-\n\x06\x66\x61ults\x18\x02 \x03(\x0b\x32\x1d.biomux.v1.Health.FaultsEntry\x12\x15\n\rsubject_count\x18\x03 \x01(\x04\x12\x14\n\x0copen_streams\x18\x04 \x01(\r\x12\x14\n\x0cmemory_bytes\x18\x05 \x01(\x04\x12!\n\x05\x63\x61lls\x18\x06 \x03(\x0b\x32\x12.biomux.v1.Latency\x12\"\n\x06stages\x18\x07 \x03(\x0b\x32\x12.biomux.v1.Latency\x12*\n\x0b\x65rror_rates\x18\x08 \x03(\x0b\x32\x15.biomux.v1.ErrorRates\x1a-\n\x0b\x46\x61ultsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"S\n\x07Latency\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\x04\x12\x16\n\x0emedian_seconds\x18\x03 \x01(\x01\x12\x13\n\x0bp95_seconds\x18\x04 \x01(\x01\"\x98\x01\n\nErrorRates\x12\r\n\x05trait\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x16\n\x0egenuine_trials\x18\x03 \x01(\r\x12\x17\n\x0fimpostor_trials\x18\x04 \x01(\r\x12\x10\n\x03\x65\x65r\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12 \n\x03\x64\x65t\x18\x06 \x03(\x0b\x32\x13.biomux.v1.DetPointB\x06\n\x04_eer\"%\n\x08\x44\x65tPoint\x12\x0b\n\x03\x66mr\x18\x01 \x01(\x01\x12\x0c\n\x04\x66nmr\x18\x02 \x01(\x01\x32\xd1\x01\n\rStatusService\x12[\n\nListTraits\x12\x1c.biomux.v1.ListTraitsRequest\x1a\x1d.biomux.v1.ListTraitsResponse\"\x10\xb2\xa2\x19\x0c\n\n/v1/traits\x12\x63\n\tGetHealth\x12\x1b.biomux.v1.GetHealthRequest\x1a\x11.biomux.v1.Health\"&\xb2\xa2\x19\"\n /v1/{gallery=galleries/*}/healthb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16\x62iomux/v1/status.proto\x12\tbiomux.v1\x1a\x14\x62iomux/v1/http.proto\"\x13\n\x11ListTraitsRequest\"6\n\x12ListTraitsResponse\x12 \n\x06traits\x18\x01 \x03(\x0b\x32\x10.biomux.v1.Trait\"J\n\x05Trait\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x61udio\x18\x02 \x01(\x08\x12\x11\n\tpositions\x18\x03 \x03(\t\x12\x11\n\tavailable\x18\x04 \x01(\x08\"\x12\n\x10GetLimitsRequest\"8\n\x06Limits\x12\x18\n\x10max_upload_bytes\x18\x01 \x01(\r\x12\x14\n\x0cmax_captures\x18\x02 \x01(\r\"#\n\x10GetHealthRequest\x12\x0f\n\x07gallery\x18\x01 \x01(\t\"\xab\x02\n\x06Health\x12\r\n\x05ready\x18\x01 \x01(\x08\x12-\n\x06\x66\x61ults\x18\x02 \x03(\x0b\x32\x1d.biomux.v1.Health.FaultsEntry\x12\x15\n\rsubject_count\x18\x03 \x01(\x04\x12\x14\n\x0copen_streams\x18\x04 \x01(\r\x12\x14\n\x0cmemory_bytes\x18\x05 \x01(\x04\x12!\n\x05\x63\x61lls\x18\x06 \x03(\x0b\x32\x12.biomux.v1.Latency\x12\"\n\x06stages\x18\x07 \x03(\x0b\x32\x12.biomux.v1.Latency\x12*\n\x0b\x65rror_rates\x18\x08 \x03(\x0b\x32\x15.biomux.v1.ErrorRates\x1a-\n\x0b\x46\x61ultsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"S\n\x07Latency\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05\x63ount\x18\x02 \x01(\x04\x12\x16\n\x0emedian_seconds\x18\x03 \x01(\x01\x12\x13\n\x0bp95_seconds\x18\x04 \x01(\x01\"\xcf\x01\n\nErrorRates\x12\r\n\x05trait\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x16\n\x0egenuine_trials\x18\x03 \x01(\r\x12\x17\n\x0fimpostor_trials\x18\x04 \x01(\r\x12\x10\n\x03\x65\x65r\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12 \n\x03\x64\x65t\x18\x06 \x03(\x0b\x32\x13.biomux.v1.DetPoint\x12\x13\n\x0b\x61ge_seconds\x18( \x01(\x01\x12 \n\x18newest_trial_age_seconds\x18) \x01(\x01\x42\x06\n\x04_eer\"%\n\x08\x44\x65tPoint\x12\x0b\n\x03\x66mr\x18\x01 \x01(\x01\x12\x0c\n\x04\x66nmr\x18\x02 \x01(\x01\x32\xa0\x02\n\rStatusService\x12[\n\nListTraits\x12\x1c.biomux.v1.ListTraitsRequest\x1a\x1d.biomux.v1.ListTraitsResponse\"\x10\xb2\xa2\x19\x0c\n\n/v1/traits\x12M\n\tGetLimits\x12\x1b.biomux.v1.GetLimitsRequest\x1a\x11.biomux.v1.Limits\"\x10\xb2\xa2\x19\x0c\n\n/v1/limits\x12\x63\n\tGetHealth\x12\x1b.biomux.v1.GetHealthRequest\x1a\x11.biomux.v1.Health\"&\xb2\xa2\x19\"\n /v1/{gallery=galleries/*}/healthb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,6 +36,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_HEALTH_FAULTSENTRY']._serialized_options = b'8\001'
   _globals['_STATUSSERVICE'].methods_by_name['ListTraits']._loaded_options = None
   _globals['_STATUSSERVICE'].methods_by_name['ListTraits']._serialized_options = b'\262\242\031\014\n\n/v1/traits'
+  _globals['_STATUSSERVICE'].methods_by_name['GetLimits']._loaded_options = None
+  _globals['_STATUSSERVICE'].methods_by_name['GetLimits']._serialized_options = b'\262\242\031\014\n\n/v1/limits'
   _globals['_STATUSSERVICE'].methods_by_name['GetHealth']._loaded_options = None
   _globals['_STATUSSERVICE'].methods_by_name['GetHealth']._serialized_options = b'\262\242\031\"\n /v1/{gallery=galleries/*}/health'
   _globals['_LISTTRAITSREQUEST']._serialized_start=59
@@ -44,18 +46,22 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTTRAITSRESPONSE']._serialized_end=134
   _globals['_TRAIT']._serialized_start=136
   _globals['_TRAIT']._serialized_end=210
-  _globals['_GETHEALTHREQUEST']._serialized_start=212
-  _globals['_GETHEALTHREQUEST']._serialized_end=247
-  _globals['_HEALTH']._serialized_start=250
-  _globals['_HEALTH']._serialized_end=549
-  _globals['_HEALTH_FAULTSENTRY']._serialized_start=504
-  _globals['_HEALTH_FAULTSENTRY']._serialized_end=549
-  _globals['_LATENCY']._serialized_start=551
-  _globals['_LATENCY']._serialized_end=634
-  _globals['_ERRORRATES']._serialized_start=637
-  _globals['_ERRORRATES']._serialized_end=789
-  _globals['_DETPOINT']._serialized_start=791
-  _globals['_DETPOINT']._serialized_end=828
-  _globals['_STATUSSERVICE']._serialized_start=831
-  _globals['_STATUSSERVICE']._serialized_end=1040
+  _globals['_GETLIMITSREQUEST']._serialized_start=212
+  _globals['_GETLIMITSREQUEST']._serialized_end=230
+  _globals['_LIMITS']._serialized_start=232
+  _globals['_LIMITS']._serialized_end=288
+  _globals['_GETHEALTHREQUEST']._serialized_start=290
+  _globals['_GETHEALTHREQUEST']._serialized_end=325
+  _globals['_HEALTH']._serialized_start=328
+  _globals['_HEALTH']._serialized_end=627
+  _globals['_HEALTH_FAULTSENTRY']._serialized_start=582
+  _globals['_HEALTH_FAULTSENTRY']._serialized_end=627
+  _globals['_LATENCY']._serialized_start=629
+  _globals['_LATENCY']._serialized_end=712
+  _globals['_ERRORRATES']._serialized_start=715
+  _globals['_ERRORRATES']._serialized_end=922
+  _globals['_DETPOINT']._serialized_start=924
+  _globals['_DETPOINT']._serialized_end=961
+  _globals['_STATUSSERVICE']._serialized_start=964
+  _globals['_STATUSSERVICE']._serialized_end=1252
 # @@protoc_insertion_point(module_scope)

@@ -96,6 +96,49 @@ class Trait(_message.Message):
 Global___Trait: _TypeAlias = Trait  # noqa: Y015
 
 @_typing.final
+class GetLimitsRequest(_message.Message):
+    """Asks for the limits."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetLimitsRequest: _TypeAlias = GetLimitsRequest  # noqa: Y015
+
+@_typing.final
+class Limits(_message.Message):
+    """What one unary call may carry."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MAX_UPLOAD_BYTES_FIELD_NUMBER: _builtins.int
+    MAX_CAPTURES_FIELD_NUMBER: _builtins.int
+    max_upload_bytes: _builtins.int
+    """The size of its body over HTTP."""
+    max_captures: _builtins.int
+    """The number of its captures."""
+    def __init__(
+        self,
+        *,
+        max_upload_bytes: _builtins.int = ...,
+        max_captures: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["max_captures", b"max_captures", "max_upload_bytes", b"max_upload_bytes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Limits: _TypeAlias = Limits  # noqa: Y015
+
+@_typing.final
 class GetHealthRequest(_message.Message):
     """Names a gallery."""
 
@@ -241,6 +284,8 @@ class ErrorRates(_message.Message):
     IMPOSTOR_TRIALS_FIELD_NUMBER: _builtins.int
     EER_FIELD_NUMBER: _builtins.int
     DET_FIELD_NUMBER: _builtins.int
+    AGE_SECONDS_FIELD_NUMBER: _builtins.int
+    NEWEST_TRIAL_AGE_SECONDS_FIELD_NUMBER: _builtins.int
     trait: _builtins.str
     """A trait's name, or "fused"."""
     source: _builtins.str
@@ -251,6 +296,10 @@ class ErrorRates(_message.Message):
     """Comparisons of different people."""
     eer: _builtins.float
     """The equal error rate. Absent without trials of both kinds."""
+    age_seconds: _builtins.float
+    """Since these rates were last known to be current."""
+    newest_trial_age_seconds: _builtins.float
+    """Since the newest trial: a confirmed decision, or a subject's first enrollment."""
     @_builtins.property
     def det(self) -> _containers.RepeatedCompositeFieldContainer[Global___DetPoint]:
         """The detection error trade-off curve."""
@@ -264,10 +313,12 @@ class ErrorRates(_message.Message):
         impostor_trials: _builtins.int = ...,
         eer: _builtins.float | None = ...,
         det: _abc.Iterable[Global___DetPoint] | None = ...,
+        age_seconds: _builtins.float = ...,
+        newest_trial_age_seconds: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_eer", b"_eer", "eer", b"eer"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_eer", b"_eer", "det", b"det", "eer", b"eer", "genuine_trials", b"genuine_trials", "impostor_trials", b"impostor_trials", "source", b"source", "trait", b"trait"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_eer", b"_eer", "age_seconds", b"age_seconds", "det", b"det", "eer", b"eer", "genuine_trials", b"genuine_trials", "impostor_trials", b"impostor_trials", "newest_trial_age_seconds", b"newest_trial_age_seconds", "source", b"source", "trait", b"trait"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__eer: _TypeAlias = _typing.Literal["eer"]  # noqa: Y015
     _WhichOneofArgType__eer: _TypeAlias = _typing.Literal["_eer", b"_eer"]  # noqa: Y015

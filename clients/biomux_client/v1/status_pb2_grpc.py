@@ -40,6 +40,11 @@ class StatusServiceStub:
                 request_serializer=biomux_dot_v1_dot_status__pb2.ListTraitsRequest.SerializeToString,
                 response_deserializer=biomux_dot_v1_dot_status__pb2.ListTraitsResponse.FromString,
                 _registered_method=True)
+        self.GetLimits = channel.unary_unary(
+                '/biomux.v1.StatusService/GetLimits',
+                request_serializer=biomux_dot_v1_dot_status__pb2.GetLimitsRequest.SerializeToString,
+                response_deserializer=biomux_dot_v1_dot_status__pb2.Limits.FromString,
+                _registered_method=True)
         self.GetHealth = channel.unary_unary(
                 '/biomux.v1.StatusService/GetHealth',
                 request_serializer=biomux_dot_v1_dot_status__pb2.GetHealthRequest.SerializeToString,
@@ -53,6 +58,13 @@ class StatusServiceServicer:
 
     def ListTraits(self, request, context):
         """Lists the traits that the server has plugins for.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetLimits(self, request, context):
+        """Tells how much one call may carry.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -72,6 +84,11 @@ def add_StatusServiceServicer_to_server(servicer, server):
                     servicer.ListTraits,
                     request_deserializer=biomux_dot_v1_dot_status__pb2.ListTraitsRequest.FromString,
                     response_serializer=biomux_dot_v1_dot_status__pb2.ListTraitsResponse.SerializeToString,
+            ),
+            'GetLimits': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetLimits,
+                    request_deserializer=biomux_dot_v1_dot_status__pb2.GetLimitsRequest.FromString,
+                    response_serializer=biomux_dot_v1_dot_status__pb2.Limits.SerializeToString,
             ),
             'GetHealth': grpc.unary_unary_rpc_method_handler(
                     servicer.GetHealth,
@@ -107,6 +124,33 @@ class StatusService:
             '/biomux.v1.StatusService/ListTraits',
             biomux_dot_v1_dot_status__pb2.ListTraitsRequest.SerializeToString,
             biomux_dot_v1_dot_status__pb2.ListTraitsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetLimits(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/biomux.v1.StatusService/GetLimits',
+            biomux_dot_v1_dot_status__pb2.GetLimitsRequest.SerializeToString,
+            biomux_dot_v1_dot_status__pb2.Limits.FromString,
             options,
             channel_credentials,
             insecure,

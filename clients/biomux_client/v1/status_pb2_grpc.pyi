@@ -35,6 +35,8 @@ class StatusServiceStub:
     def __new__(cls, channel: _aio.Channel) -> StatusServiceAsyncStub: ...
     ListTraits: _grpc.UnaryUnaryMultiCallable[_status_pb2.ListTraitsRequest, _status_pb2.ListTraitsResponse]
     """Lists the traits that the server has plugins for."""
+    GetLimits: _grpc.UnaryUnaryMultiCallable[_status_pb2.GetLimitsRequest, _status_pb2.Limits]
+    """Tells how much one call may carry."""
     GetHealth: _grpc.UnaryUnaryMultiCallable[_status_pb2.GetHealthRequest, _status_pb2.Health]
     """Gives the server's readiness and latency, and one gallery's live error rates."""
 
@@ -45,6 +47,8 @@ class StatusServiceAsyncStub(StatusServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     ListTraits: _aio.UnaryUnaryMultiCallable[_status_pb2.ListTraitsRequest, _status_pb2.ListTraitsResponse]  # type: ignore[assignment]
     """Lists the traits that the server has plugins for."""
+    GetLimits: _aio.UnaryUnaryMultiCallable[_status_pb2.GetLimitsRequest, _status_pb2.Limits]  # type: ignore[assignment]
+    """Tells how much one call may carry."""
     GetHealth: _aio.UnaryUnaryMultiCallable[_status_pb2.GetHealthRequest, _status_pb2.Health]  # type: ignore[assignment]
     """Gives the server's readiness and latency, and one gallery's live error rates."""
 
@@ -58,6 +62,14 @@ class StatusServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_status_pb2.ListTraitsResponse, _abc.Awaitable[_status_pb2.ListTraitsResponse]]:
         """Lists the traits that the server has plugins for."""
+
+    @_abc_1.abstractmethod
+    def GetLimits(
+        self,
+        request: _status_pb2.GetLimitsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_status_pb2.Limits, _abc.Awaitable[_status_pb2.Limits]]:
+        """Tells how much one call may carry."""
 
     @_abc_1.abstractmethod
     def GetHealth(

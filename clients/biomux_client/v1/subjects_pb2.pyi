@@ -110,6 +110,7 @@ class Subject(_message.Message):
     LOCKED_FIELD_NUMBER: _builtins.int
     UNREADABLE_FIELD_NUMBER: _builtins.int
     ATTRIBUTES_FIELD_NUMBER: _builtins.int
+    WAIT_SECONDS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """"galleries/GALLERY/subjects/ID"."""
     id: _builtins.str
@@ -120,6 +121,8 @@ class Subject(_message.Message):
     """Verification is refused until UnlockSubject."""
     unreadable: _builtins.bool
     """In a list: the stored templates are damaged, or their key is missing. `biomux check` says which."""
+    wait_seconds: _builtins.float
+    """After several failures: how much longer verification is refused. UnlockSubject ends the wait."""
     @_builtins.property
     def templates(self) -> _containers.RepeatedCompositeFieldContainer[Global___TemplateInfo]:
         """The oldest first."""
@@ -148,10 +151,11 @@ class Subject(_message.Message):
         locked: _builtins.bool = ...,
         unreadable: _builtins.bool = ...,
         attributes: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        wait_seconds: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "expire_time", b"expire_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "create_time", b"create_time", "expire_time", b"expire_time", "failed_verifications", b"failed_verifications", "id", b"id", "locked", b"locked", "name", b"name", "templates", b"templates", "unreadable", b"unreadable"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributes", b"attributes", "create_time", b"create_time", "expire_time", b"expire_time", "failed_verifications", b"failed_verifications", "id", b"id", "locked", b"locked", "name", b"name", "templates", b"templates", "unreadable", b"unreadable", "wait_seconds", b"wait_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -19,6 +19,8 @@ from biomux_client.v1 import captures_pb2
 M = TypeVar("M", bound=Message)
 
 MAX_CAPTURES = 256
+MAX_UPLOAD_BYTES = 48 << 20
+"""Of a request over HTTP."""
 _FIRST_SECOND, _LAST_SECOND = -62_135_596_800, 253_402_300_799  # the years 1 to 9999
 _SCALARS = {type(None), str, float, int, bool, bytes}
 _LAYOUTS = {

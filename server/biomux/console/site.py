@@ -45,7 +45,7 @@ async def start_site(settings: Settings, api: Api, listener: socket.socket) -> w
     handlers.add_to(app)
     app.router.add_get("/openapi.json", description)
     app.router.add_get("/docs", reference)
-    app.router.add_get("/{name:[a-z-]+[.][a-z]+|}", _static)
+    app.router.add_get("/{name:(?:[a-z]+/)?[a-z-]+[.][a-z]+|}", _static)
     runner = web.AppRunner(
         app,
         logger=log,

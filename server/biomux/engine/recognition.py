@@ -96,7 +96,7 @@ class Recognition:
         self.done = self._answered and not self._per_track
         fresh, self._reports = self._reports, []
         traits = progress.candidates[0].traits if progress.candidates else ()
-        interim = [Interim(fresh, progress.score, progress.threshold, traits)] if fresh else []
+        interim = [Interim(fresh, progress.score, progress.threshold, traits, self._in_view())] if fresh else []
         return [*interim, *decisions]
 
     def finish(self) -> list[Decision]:
@@ -106,6 +106,10 @@ class Recognition:
         if decisions or self._answered or (self._streaming and self._streaming.continuous):
             return decisions
         return [self._decide(self._tracker.current or Track(self._tracker.now), Look.FINAL)]
+
+    def _in_view(self) -> str:
+        track = self._tracker.current
+        return track.id if track and (track.pools or track.box) else ""
 
     def _time_of(self, capture: Capture) -> float:
         now = time.monotonic() if capture.offset_seconds is None else capture.offset_seconds

@@ -117,6 +117,7 @@ class Interim:
     score: float | None = None
     threshold: float | None = None
     traits: Sequence[TraitEvidence] = ()
+    track: str = ""
 
 
 @dataclass(frozen=True)

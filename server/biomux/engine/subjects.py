@@ -16,7 +16,7 @@ from biomux.engine.results import Candidate
 from biomux.errors import BiomuxError, Conflict, InvalidRequest, NotConfigured, NotFound, require
 from biomux.sdk import Slot
 from biomux.search.indexes import Indexes
-from biomux.security.lockout import Lockout, is_locked
+from biomux.security.lockout import Failures, Lockout, is_locked, wait_seconds
 from biomux.storage.details import DetailsChange, check_filter
 from biomux.storage.store import Store
 from biomux.storage.values import DAY_SECONDS, Entry, Gallery, Subject
@@ -30,6 +30,7 @@ class SubjectStatus:
     expire_time: float | None
     failed_verifications: int
     locked: bool
+    wait_seconds: float
 
     @property
     def name(self) -> str:
@@ -172,7 +173,7 @@ class SubjectManager:
         )
 
     def _statuses(self, gallery: Gallery, subjects: Sequence[Subject]) -> list[SubjectStatus]:
-        failures = self._lockout.counts([subject.number for subject in subjects])
+        failures = self._lockout.failures_of([subject.number for subject in subjects])
         outdated = set()
         for trait, space in {(entry.trait, entry.space) for each in subjects for entry in each.entries}:
             with suppress(BiomuxError):  # nobody need enroll again because a trait is down
@@ -184,8 +185,10 @@ class SubjectManager:
                 subject,
                 outdated,
                 subject.details.expire_time or (subject.enroll_time + lifetime if lifetime else None),
-                failures.get(subject.number, 0),
-                is_locked(gallery.policy, failures.get(subject.number, 0)),
+                failed.in_a_row,
+                is_locked(gallery.policy, failed.in_a_row),
+                wait_seconds(gallery.policy, failed),
             )
             for subject in subjects
+            for failed in [failures.get(subject.number, Failures())]
         ]

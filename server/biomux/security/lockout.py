@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -12,6 +13,11 @@ from biomux.storage.sql.schema import failures, subjects
 from biomux.storage.values import Policy
 
 MOST_DOUBLINGS = 12
+
+
+class Failures(NamedTuple):
+    in_a_row: int = 0
+    last_time: float = 0
 
 
 class Lockout:
@@ -35,8 +41,11 @@ class Lockout:
                     raise Locked(
                         "SUBJECT_LOCKED", "Too many verifications failed. The subject must be unlocked."
                     )
-                if not counted_as:
-                    _refuse_if_early(policy, count, row.time)
+                if not counted_as and (wait := wait_seconds(policy, Failures(count, row.time))):
+                    raise Overloaded(
+                        "TOO_MANY_FAILURES",
+                        f"Too many verifications failed. Try again in {math.ceil(wait)} seconds.",
+                    )
                 connection.execute(failures.delete().filter_by(subject=subject))
             if matched:
                 return 0
@@ -45,10 +54,10 @@ class Lockout:
             )
             return count + 1
 
-    def counts(self, numbers: Sequence[int]) -> dict[int, int]:
+    def failures_of(self, numbers: Sequence[int]) -> dict[int, Failures]:
         query = sa.select(failures).where(failures.c.subject.in_(numbers))
         with self._database.reading() as connection:
-            return {row.subject: row.in_a_row for row in connection.execute(query)}
+            return {row.subject: Failures(row.in_a_row, row.time) for row in connection.execute(query)}
 
     def unlock(self, subject: int) -> None:
         with self._database.writing() as connection:
@@ -59,9 +68,9 @@ def is_locked(policy: Policy, count: int) -> bool:
     return not policy.skip_lockout and count >= policy.lock_after_failures
 
 
-def _refuse_if_early(policy: Policy, count: int, failed_at: float) -> None:
-    doublings = min(count - policy.slow_after_failures, MOST_DOUBLINGS)
-    if doublings >= 0 and (wait := failed_at + policy.first_wait_seconds * 2**doublings - time.time()) > 0:
-        raise Overloaded(
-            "TOO_MANY_FAILURES", f"Too many verifications failed. Try again in {math.ceil(wait)} seconds."
-        )
+def wait_seconds(policy: Policy, failed: Failures) -> float:
+    """Until the next attempt is allowed."""
+    doublings = min(failed.in_a_row - policy.slow_after_failures, MOST_DOUBLINGS)
+    if policy.skip_lockout or doublings < 0:
+        return 0
+    return max(failed.last_time + policy.first_wait_seconds * (1 << doublings) - time.time(), 0)

@@ -77,6 +77,8 @@ RULES = {
     "StreamingVerify": Rule(Role.SENSOR, lambda c: _claim(c.verify)._replace(endless=c.stream.continuous)),
     "Assess": Rule(Role.SENSOR, lambda _: Target()),
     "ListTraits": Rule(Role.SENSOR, lambda _: Target()),
+    "GetLimits": Rule(Role.SENSOR, lambda _: Target()),
+    "GetOwnApiKey": Rule(Role.SENSOR, lambda _: Target()),
     "Compare": Rule(Role.INTEGRATOR, lambda r: Target(source=source_name(r.source))),
     "Feedback": Rule(Role.INTEGRATOR, lambda r: Target(token=r.feedback_token)),
     "Enroll": Rule(Role.INTEGRATOR, lambda r: _enrollment(r.config)),
@@ -132,7 +134,9 @@ _SEEN_BY_SENSORS = {
         "gallery",
         "attributes",  # the engine gives a sensor only those that the gallery allows
     },
-    "Interim": {"captures"},
+    "Interim": {"captures", "track"},
+    "Limits": {"max_upload_bytes", "max_captures"},
+    "ApiKey": {"name", "id", "role", "galleries"},
 }
 _SEEN_WHOLE = ("CaptureReport", "TraitLiveness", "Box", "Timestamp", "AssessResponse", "ListTraitsResponse")
 

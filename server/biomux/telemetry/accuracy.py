@@ -32,6 +32,8 @@ class TrialSet:
     fnmr: Mapping[int, float]
     det: Sequence[tuple[float, float]]
     """FMR and FNMR as the threshold rises."""
+    current_at: float = 0
+    """When the rates were last known to be current."""
 
     @staticmethod
     def of(

@@ -17,7 +17,8 @@ from biomux.api.http.failures import error_body
 from biomux.api.http.forms import capture_fields
 from biomux.api.http.json_bodies import as_json, merge_json
 from biomux.api.http.routes import Route, find, routes_of
-from biomux.api.http.uploads import MAX_OTHER_BYTES, MAX_UPLOAD_BYTES, Upload
+from biomux.api.http.uploads import MAX_OTHER_BYTES, Upload
+from biomux.api.messages import MAX_UPLOAD_BYTES
 from biomux.api.outcomes import CallFailed
 from biomux.errors import Cancelled, InvalidRequest, TimedOut
 from biomux.names import gallery_id

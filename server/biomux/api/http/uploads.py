@@ -14,7 +14,6 @@ from biomux.api.messages import MAX_CAPTURES
 from biomux.errors import InvalidRequest
 from biomux.telemetry.calls import current_call
 
-MAX_UPLOAD_BYTES = 48 << 20
 MAX_OTHER_BYTES = 1 << 20
 """Of a request that can't hold captures."""
 MAX_PARTS = 3 * MAX_CAPTURES

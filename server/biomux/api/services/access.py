@@ -48,6 +48,9 @@ class AccessService:
         )
         return pb.ListApiKeysResponse(api_keys=map(_key, found), next_page_token=token)
 
+    async def GetOwnApiKey(self, request: pb.GetOwnApiKeyRequest) -> pb.ApiKey:
+        return _key(CALLER.get())
+
     async def RevokeApiKey(self, request: pb.RevokeApiKeyRequest) -> Empty:
         if not request.name.startswith(_PREFIX):
             raise InvalidRequest("BAD_NAME", f'A key\'s name is "apiKeys/ID", not {request.name!r}.')

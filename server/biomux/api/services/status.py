@@ -1,5 +1,6 @@
 """StatusService."""
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from prometheus_client import CollectorRegistry
 from prometheus_client.samples import Sample
 
 from biomux.api.job_queue import JobQueue
+from biomux.api.messages import MAX_CAPTURES, MAX_UPLOAD_BYTES
 from biomux.api.outcomes import is_stream
 from biomux.engine.engine import Engine
 from biomux.names import parse_gallery
@@ -43,6 +45,9 @@ class StatusService:
             )
         return reply
 
+    async def GetLimits(self, request: pb.GetLimitsRequest) -> pb.Limits:
+        return pb.Limits(max_upload_bytes=MAX_UPLOAD_BYTES, max_captures=MAX_CAPTURES)
+
     async def GetHealth(self, request: pb.GetHealthRequest) -> pb.Health:
         return await self.jobs.run(self._health, parse_gallery(request.gallery))
 
@@ -76,6 +81,8 @@ def _rates(trials: TrialSet) -> pb.ErrorRates:
         impostor_trials=trials.impostor,
         eer=trials.eer,
         det=[pb.DetPoint(fmr=fmr, fnmr=fnmr) for fmr, fnmr in trials.det],
+        age_seconds=time.time() - trials.current_at,
+        newest_trial_age_seconds=time.time() - trials.newest,
     )
 
 

@@ -208,6 +208,7 @@ def _subject(gallery: str, status: SubjectStatus) -> pb.Subject:
         expire_time=timestamp(status.expire_time) if status.expire_time else None,
         failed_verifications=status.failed_verifications,
         locked=status.locked,
+        wait_seconds=status.wait_seconds,
         attributes=status.subject.details.attributes,
         unreadable=bool(status.subject.unreadable),
     )

@@ -52,7 +52,7 @@ class AccuracyMonitor:
     @property
     def trial_sets(self) -> list[TrialSet]:
         measured = [*self._feedback.values(), *self._surveys.values()]
-        return [trial_set for each in measured for trial_set in each.trial_sets]
+        return [replace(one, current_at=each.time) for each in measured for one in each.trial_sets]
 
     @property
     def ages(self) -> dict[tuple[str, str], float]:
