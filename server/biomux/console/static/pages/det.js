@@ -1,6 +1,6 @@
 // Draws detection error trade-off curves on logarithmic axes.
 
-import { svg } from "./dom.js";
+import { svg } from "../ui/dom.js";
 
 const MARGIN = { left: 58, right: 18, top: 10, bottom: 42 };
 const LABEL_PIXELS = 56;
@@ -21,8 +21,8 @@ export function drawDet(chart, sets) {
   const width = chart.clientWidth;
   const height = Math.max(250, width * 0.58);
   const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, height - MARGIN.bottom];
-  const across = axis(sets.map(({ impostor }) => impostor), left, right);
-  const up = axis(sets.map(({ genuine }) => genuine), bottom, top);
+  const across = axis(sets.map((set) => set.impostorTrials), left, right);
+  const up = axis(sets.map((set) => set.genuineTrials), bottom, top);
   const [x, y] = [across.place, up.place];
   const text = (words, attributes) => svg("text", { "text-anchor": "middle", ...attributes }, words);
   const stride = Math.ceil(LABEL_PIXELS / (x(1) - x(0.1)));
@@ -45,8 +45,8 @@ export function drawDet(chart, sets) {
       text(label(rate), { x: left - 8, y: y(rate) + 4, "text-anchor": "end" }),
     ]),
     svg("line", { class: "equal", x1: x(lowest), y1: y(lowest), x2: right, y2: top }),
-    text("False match rate", { x: (left + right) / 2, y: height - 4 }),
-    text("False non-match rate", { transform: `translate(11 ${(top + bottom) / 2}) rotate(-90)` }),
+    text("Strangers accepted", { x: (left + right) / 2, y: height - 4 }),
+    text("Right person refused", { transform: `translate(11 ${(top + bottom) / 2}) rotate(-90)` }),
     ...sets.map(curve),
   );
 }
