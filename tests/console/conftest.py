@@ -3,9 +3,10 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.console.desk import DESK, Desk
 from tests.shared import require
 
-PATIENCE_MILLISECONDS = 90_000
+PATIENCE_MILLISECONDS = 15_000
 OFFLINE = """--disable-gpu --disable-quic --no-first-run --disable-background-networking
     --disable-component-update --disable-sync""".split()
 
@@ -31,15 +32,14 @@ def browser(sensors):
 
 
 @pytest.fixture
-def page(browser):
+def desk(browser, tmp_path):
     """Fails the test if the page throws, breaks its own policy, or asks another site for anything."""
     faults, asked = [], []
-    with browser.new_context(viewport={"width": 1200, "height": 760}) as context:
+    with browser.new_context(viewport=DESK, reduced_motion="reduce", ignore_https_errors=True) as context:
         context.set_default_timeout(PATIENCE_MILLISECONDS)
-        opened = context.new_page()
-        opened.on("pageerror", lambda error: error.name == "CallError" or faults.append(error))
-        opened.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
-        opened.on("request", lambda request: asked.append(request.url.removeprefix("blob:")))
-        yield opened
+        context.on("weberror", lambda event: faults.append(event.error))
+        context.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        context.on("request", lambda request: asked.append(request.url.removeprefix("blob:")))
+        yield Desk(context.new_page(), tmp_path)
     assert faults == []
     assert [url for url in asked if not url.startswith(asked[0].partition("#")[0])] == []

@@ -15,7 +15,7 @@ import { reviewPage } from "./pages/review.js";
 import { subjectsPage } from "./pages/subjects.js";
 import { turns } from "./turns.js";
 import { address, readAddress } from "./ui/addresses.js";
-import { brand, button, fill, html, userText } from "./ui/dom.js";
+import { brand, button, fill, html, muted, userText } from "./ui/dom.js";
 import { GalleryPicker } from "./ui/gallery-picker.js";
 import { clearNotices } from "./ui/notices.js";
 import { enumName } from "./ui/words.js";
@@ -72,7 +72,8 @@ export function showFrame(screen, session) {
   const account = html(
     "div",
     { class: "account" },
-    html("p", { class: "muted" }, userText(session.caller.id), ` · ${enumName(session.caller.role).toLowerCase()}`),
+    html("p", {}, userText(session.caller.id)),
+    muted(enumName(session.caller.role)),
     button("Sign out", () => session.end(), { class: "quiet" }),
   );
   const nav = pages.length > 1 && html("nav", { "aria-label": "Pages" }, ...links.values());

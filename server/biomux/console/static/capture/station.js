@@ -14,6 +14,7 @@ import { Tray } from "./tray.js";
 import { Viewfinder } from "./viewfinder.js";
 
 const LIVE_PHASES = ["watching", "capturing", "captured"];
+const ONE_COLUMN = "(max-width: 48rem)";
 const ADVICE = { face: "Look at the camera.", voice: "Say a few sentences." };
 
 export class Station {
@@ -85,7 +86,9 @@ export class Station {
     this.#render();
   }
 
+  /** On a phone, the scroll makes room for the verdict under the picture. */
   openSensors(turn) {
+    if (matchMedia(ONE_COLUMN).matches) this.viewfinder.node.scrollIntoView();
     return Sensors.open(this.traits, this.viewfinder, turn);
   }
 

@@ -39,8 +39,12 @@ export class Tray {
     left.addEventListener("abort", () => this.clear());
   }
 
+  get size() {
+    return this.#tiles.length;
+  }
+
   get isEmpty() {
-    return !this.#tiles.length;
+    return !this.size;
   }
 
   choose({ samePerson = false } = {}) {
@@ -74,9 +78,10 @@ export class Tray {
   }
 
   /** The reports of one trait come in the order of its files. A record or a slap gives several, and shows none. */
-  showReports(reports) {
+  showReports(reports, nextTray = null) {
     const byTrait = Object.groupBy(reports, ({ trait }) => trait);
-    for (const [trait, tiles] of Map.groupBy(this.#tiles, (tile) => tile.trait)) {
+    const all = [...this.#tiles, ...(nextTray ? nextTray.#tiles : [])];
+    for (const [trait, tiles] of Map.groupBy(all, (tile) => tile.trait)) {
       const own = byTrait[trait]?.length === tiles.length ? byTrait[trait] : [];
       tiles.forEach((tile, at) => tile.showReport(own[at]));
     }
@@ -84,7 +89,7 @@ export class Tray {
 
   #setSent(wasSent) {
     this.#wasSent = wasSent;
-    this.chooseButton.textContent = wasSent ? "Other files" : "Add files";
+    this.chooseButton.textContent = wasSent ? "New files" : "Add files";
   }
 
   #onDrag(event) {

@@ -38,7 +38,8 @@ export function comparePage({ session, left }) {
       await probe.addTo(body, signal);
       const { decision } = await session.call("POST", "captures:compare", { query, body, signal });
       const view = decisionView(decision, { fromFiles: true });
-      probe.showReports(decision.captures);
+      // If a known file is unusable, the others are not looked at.
+      reference.showReports(decision.captures, decision.captures.length > reference.size ? probe : null);
       result.present({ ...view, headline: HEADLINES[decision.outcome] ?? view.headline });
     } catch (error) {
       if (!signal.aborted) result.presentFailure("No answer", error);

@@ -6,15 +6,17 @@ import { Station } from "../capture/station.js";
 import { leftOutLines } from "../results/decision.js";
 import { ResultPanel, WORKING } from "../results/panel.js";
 import { address } from "../ui/addresses.js";
-import { button, field, html, input, linkButton, row } from "../ui/dom.js";
+import { button, field, html, input, linkButton, muted } from "../ui/dom.js";
 import { notify } from "../ui/notices.js";
-import { fullName, templateChips } from "../ui/people.js";
+import { fullName } from "../ui/people.js";
 import { day, slotName } from "../ui/words.js";
 import { liveEnrollment } from "./live-enrollment.js";
 
 const READY = { kind: "Ready", headline: "Add someone", lines: ["Give them an id, then capture them."] };
 const NEW = { expect: "EXPECTATION_NEW", unlessKnown: true, replace: false };
 const ADD = { ...NEW, expect: "EXPECTATION_EXISTING" };
+
+const slotNames = (slots) => [...new Set(slots.map(slotName))].join("; ");
 
 export function enrollPage({ session, gallery, argument, left }) {
   const id = input({ required: true, pattern: ".*\\S.*", maxlength: 256, "data-first": true, input: reset });
@@ -103,7 +105,7 @@ export function enrollPage({ session, gallery, argument, left }) {
       headline: own.name || subject,
       lines: [
         own.name && `Id: ${subject}`,
-        `Stored: ${[...new Set(captures.filter(({ usable }) => usable).map(slotName))].join("; ")}.`,
+        `Stored: ${slotNames(captures.filter(({ usable }) => usable))}.`,
         inReview && `They resemble ${candidates.map((each) => each.subject).join(", ")}, and wait for review.`,
         ...leftOutLines(reply),
       ],
@@ -128,10 +130,10 @@ export function enrollPage({ session, gallery, argument, left }) {
       tone: "warn",
       kind: "This id already exists",
       headline: `Add to ${fullName(holder)}?`,
-      lines: ["Go on only if this is the same person. Replace drops what they have of the traits and positions that you send."],
-      note: `Enrolled on ${day(holder.createTime)}`,
+      lines: ["Go on only if this is the same person."],
+      note: `Enrolled on ${day(holder.createTime)}, with: ${slotNames(holder.templates)}`,
       actions: [another, button("Add to them", () => enroll(ADD)), button("Replace", () => enroll({ ...ADD, replace: true }))],
-      details: [row("They have:", ...templateChips(holder))],
+      details: [muted("Replace erases their earlier templates of the traits and positions that you send.")],
       focus: another,
     };
   }

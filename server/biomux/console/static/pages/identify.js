@@ -6,7 +6,7 @@ import { decisionView } from "../results/decision.js";
 import { ResultPanel, WORKING } from "../results/panel.js";
 import { secondLook } from "../results/second-look.js";
 import { address } from "../ui/addresses.js";
-import { button, html, linkButton } from "../ui/dom.js";
+import { button, html, linkButton, muted } from "../ui/dom.js";
 import { LiveSearch } from "./live-search.js";
 
 const READY = { kind: "Ready", headline: "Who is it?", lines: ["The answer shows here."] };
@@ -75,14 +75,14 @@ export function identifyPage({ session, gallery, left }) {
 
   function withWaysPastLiveness(view) {
     const why =
-      "This gallery accepts only a live person, and an ordinary photo can fail that check. If they are here, use the " +
-      "camera. To search with photos, an admin can turn the check off for a gallery that opens no doors.";
+      "This gallery accepts only a live person, and an ordinary photo can fail that check. " +
+      "To search with photos, an admin can turn it off in a gallery that opens no doors.";
     const actions = [
       session.serves("face") && button("Use the camera", watch, { class: "primary" }),
       manages && linkButton("Compare two photos", address("compare")),
       session.may("ROLE_ADMIN") && linkButton("Gallery settings", address("galleries", gallery)),
     ];
-    return { ...view, lines: [...view.lines, why], actions };
+    return { ...view, actions, details: [muted(why), ...view.details] };
   }
 
   reset();

@@ -22,7 +22,7 @@ export async function editDetails({ session, gallery, left }, subject) {
 
   function addEditor([oldName, oldValue] = ["", ""]) {
     const name = input({ value: oldName, maxlength: 64, "aria-label": "Attribute", placeholder: "Attribute" });
-    const value = input({ value: oldValue, maxlength: 512, "aria-label": oldName ? `Value of ${oldName}` : "Value", placeholder: "Value" });
+    const value = input({ value: oldValue.replace(/[\r\n]+/g, " "), maxlength: 512, "aria-label": oldName ? `Value of ${oldName}` : "Value", placeholder: "Value" });
     const shown = value.value; // without the line breaks that a field can't hold
     const editor = () => [name.value.trim(), value.value === shown ? oldValue : value.value.trim()];
     const remove = () => {

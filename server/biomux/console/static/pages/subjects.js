@@ -15,7 +15,7 @@ export function subjectsPage(visit) {
   const { session, gallery, left } = visit;
   const list = new PagedList({ session, left, path: `${galleryPath(gallery)}/subjects`, field: "subjects", rowOf });
   const text = input({ type: "search", input: searchSoon });
-  const by = html("select", { change: search }, ...options([["", "Part of the id"]]));
+  const by = html("select", { change: search }, ...options([["", "Id"]]));
   const count = html("p", { class: "count muted", role: "status" });
   const filters = form(search, { class: "filters", role: "search" }, field("Search", text), field("By", by), count);
   const directory = html("section", { class: "subjects card stack", "aria-label": "Subjects" }, filters, list.node);
@@ -28,7 +28,9 @@ export function subjectsPage(visit) {
   function search() {
     clearTimeout(typing);
     const wanted = text.value.trim();
-    list.start(wanted ? "Nobody was found." : "Nobody is enrolled yet.", { [by.value ? `where.${by.value}` : "idContains"]: wanted });
+    const notFound = by.value ? `Nobody was found. Type the whole ${by.value}.` : "Nobody was found.";
+    text.placeholder = by.value ? `The whole ${by.value}` : "Part of an id";
+    list.start(wanted ? notFound : "Nobody is enrolled yet.", { [by.value ? `where.${by.value}` : "idContains"]: wanted });
   }
 
   function searchSoon() {
@@ -43,7 +45,7 @@ export function subjectsPage(visit) {
 
   function offerSearchBy(attribute) {
     const name = attribute.toLowerCase();
-    if (![...by.options].some(({ value }) => value === name)) by.append(...options([[name, `${label(name)}, in full`]]));
+    if (![...by.options].some(({ value }) => value === name)) by.append(...options([[name, label(name)]]));
   }
 
   const rowNamed = (id) => [...directory.querySelectorAll("li")].find((each) => each.dataset.id === id);
