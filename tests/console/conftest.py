@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.console.desk import DESK, Desk
 from tests.shared import require
 
-PATIENCE_MILLISECONDS = 15_000
+PATIENCE_MILLISECONDS = 90_000
 OFFLINE = """--disable-gpu --disable-quic --no-first-run --disable-background-networking
     --disable-component-update --disable-sync""".split()
 

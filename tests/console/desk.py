@@ -129,14 +129,14 @@ class Desk:
 
     def skip_until(self, target, text, seconds=5):
         """Moves the page's clock on until the text shows. The test must have installed that clock."""
-
-        def skipped():
-            if text in (target.text_content() or ""):
-                return True
+        for skips in range(1, 30):
+            if text in target.text_content():
+                return
             self.page.clock.fast_forward(seconds * 1000)
-            self.page.wait_for_timeout(250)
-
-        self.until(skipped)
+            self.page.wait_for_timeout(
+                100 * skips
+            )  # ever longer, or a slow server's replies would all time out
+        pytest.fail(f"{text!r} never showed")
 
     def check_looks(self, name):
         """Runs axe, light on a desk and dark on a phone. CONSOLE_SCREENSHOTS names a folder for pictures."""
@@ -146,9 +146,13 @@ class Desk:
             self.page.set_viewport_size(size)
             self.page.emulate_media(color_scheme=scheme)
             if folder := os.environ.get("CONSOLE_SCREENSHOTS"):
-                self.page.screenshot(path=Path(folder, f"{name}-{scheme}.png"), full_page=not self.dialog.count())
+                self.page.screenshot(
+                    path=Path(folder, f"{name}-{scheme}.png"), full_page=not self.dialog.count()
+                )
             run = "axe.run({resultTypes: ['violations'], preload: false}).then(found => found.violations)"
-            faults = [(rule["id"], node["html"]) for rule in self.page.evaluate(run) for node in rule["nodes"]]
+            faults = [
+                (rule["id"], node["html"]) for rule in self.page.evaluate(run) for node in rule["nodes"]
+            ]
             assert faults == [], (name, scheme)
             assert self.page.evaluate("document.documentElement.scrollWidth <= innerWidth"), (name, scheme)
 

@@ -18,7 +18,9 @@ def eye(person, take=0):
 
 
 def traits_of(client, gallery, subject):
-    return sorted((each.trait, each.position) for each in client.get_subject(subject, gallery=gallery).templates)
+    return sorted(
+        (each.trait, each.position) for each in client.get_subject(subject, gallery=gallery).templates
+    )
 
 
 def test_typing_enrolls_someone_and_the_next_file_is_the_next_persons(desk, server, client, gallery):
@@ -68,8 +70,8 @@ def test_a_replacement_leaves_a_clean_form_and_so_does_signing_out(desk, server,
     desk.write("old\n")
     expect(desk.verdict).to_contain_text("already exists")
     desk.keys.press("Enter")  # on "Use another id"
-    desk.write("visitor\n")
-    expect(desk.verdict).to_contain_text("Enrolledvisitor")
+    desk.write("visitor\tGuest\n")
+    expect(desk.verdict).to_contain_text("EnrolledGuest")
     assert [outcome(client.identify(drawn(n, 1), gallery=gallery)) for n in (1, 2, 3)] == [
         "NO_MATCH",
         "MATCH old",
@@ -78,7 +80,7 @@ def test_a_replacement_leaves_a_clean_form_and_so_does_signing_out(desk, server,
 
     desk.drop(eye(3, 1))
     desk.write("again\n")
-    expect(desk.verdict).to_contain_text("Already enrolled asvisitor")
+    expect(desk.verdict).to_contain_text("Already enrolled asGuest (visitor)")
     desk.press("Sign out")
     assert "again" not in desk.page.content() and desk.page.evaluate("sessionStorage.length") == 0
     desk.give_key(key)
@@ -119,7 +121,9 @@ def test_a_slow_reply_is_dropped_or_said_to_be_stored(desk, server, client, gall
             desk.write(f"late-{person}\n")
             sent()
             walk_away()
-        expect(desk.news).to_contain_text(f"late-{person} in {gallery} had already been sent, and was stored.")
+        expect(desk.news).to_contain_text(
+            f"late-{person} in {gallery} had already been sent, and was stored."
+        )
         expect(desk.verdict).to_contain_text("Ready")
         expect(desk.field("Subject")).to_be_empty()
     assert client.get_gallery(gallery).subject_count == 3
@@ -127,7 +131,9 @@ def test_a_slow_reply_is_dropped_or_said_to_be_stored(desk, server, client, gall
 
 def test_a_photo_that_is_taken_for_a_spoof_has_a_way_on(desk, models, server, client, gallery):
     client.update_gallery(gallery, skip_liveness=False)
-    photo = next(each for each in map(face, range(60)) if "SPOOF" in outcome(client.identify(each, gallery=gallery)))
+    photo = next(
+        each for each in map(face, range(60)) if "SPOOF" in outcome(client.identify(each, gallery=gallery))
+    )
     client.enroll("pictured", photo, gallery=gallery)
     desk.sign_in(server, gallery)
     desk.identify({"photo.jpg": photo})

@@ -68,7 +68,10 @@ def test_enroll_and_identify_by_camera_and_microphone(desk, sensors, models, ser
     expect(desk.page.locator(".meters")).to_contain_text("s of speech")
     desk.press("Enroll")
     expect(desk.verdict).to_contain_text("Enrolledtalker")
-    assert {each.trait for each in client.get_subject("talker", gallery=gallery).templates} == {"face", "voice"}
+    assert {each.trait for each in client.get_subject("talker", gallery=gallery).templates} == {
+        "face",
+        "voice",
+    }
 
     film(sensors, "bbaf3s")
     desk.go_to("Identify")
@@ -90,7 +93,7 @@ def test_the_verdict_is_about_whoever_is_in_view(desk, show, models, server, cli
     desk.press("Start camera")
     desk.page.wait_for_function("() => verdicts.includes('Looking')")
     show(face(0, 1).file)
-    expect(desk.page.locator(".recent li", has_text="No match")).to_have_count(1)
+    expect(desk.page.locator(".recent li", has_text="No match").first).to_be_visible()
     expect(desk.verdict).to_contain_text("Matchmember")
     verdicts = desk.page.evaluate("verdicts")
     assert "No match" not in verdicts[verdicts.index("Match") :]

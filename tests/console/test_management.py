@@ -155,7 +155,8 @@ def test_pairs_are_found_merged_and_told_apart(desk, server, client, gallery):
 
 
 def test_galleries_with_long_names_are_made_told_apart_and_deleted(desk, server, client):
-    north, south = (f"headquarters-{uuid.uuid4().hex[:20]}-{side}" for side in ("north", "south"))
+    site = uuid.uuid4().hex[:20]
+    north, south = f"headquarters-{site}-north", f"headquarters-{site}-south"
     client.create_gallery(north)
     key = client.create_api_key(north, "admin", galleries=[north, south]).secret
     desk.sign_in(server, at="galleries", key=key)
@@ -190,6 +191,12 @@ def test_galleries_with_long_names_are_made_told_apart_and_deleted(desk, server,
     desk.keys.press("Escape")
 
     desk.go_to("Galleries")
+    desk.press(f"Settings of {south}")
+    desk.type("Erase subjects after this many days", "30\n")
+    expect(desk.field("Erase now those who are past it")).to_be_focused()
+    assert client.get_gallery(south).expire_days == 0
+    desk.write(" \n")
+    expect(desk.rows.last).to_contain_text("ReviewsErases after 30 days")
     desk.press(f"Delete {south}")
     expect(desk.dialog).to_contain_text(f"Delete the gallery {south}?This erases 2 subjects")
     desk.write(f"{north}\n")
@@ -212,6 +219,7 @@ def test_a_sensors_key_is_shown_once_opens_in_its_gallery_and_is_revoked(desk, s
             desk.check_looks("new-key")
         desk.press("Create")
         secret = desk.field("Secret").input_value()
+        desk.keys.press("Enter")  # one too many
         desk.press("Done")
         expect(desk.rows.filter(has_text=name)).to_contain_text(f"Sensor{gallery}")
     assert secret not in desk.page.content()

@@ -17,7 +17,12 @@ from tests.security.test_credentials import certificate
 
 NAMES = [f"person-{number}" for number in range(3)]
 MANY = [f"staff-{number:02}" for number in range(52)]
-BUSY = {"code": 429, "status": "RESOURCE_EXHAUSTED", "message": "Too busy.", "details": [{"reason": "QUEUE_FULL"}]}
+BUSY = {
+    "code": 429,
+    "status": "RESOURCE_EXHAUSTED",
+    "message": "Too busy.",
+    "details": [{"reason": "QUEUE_FULL"}],
+}
 
 
 class Site:
@@ -66,7 +71,9 @@ def test_health_explains_its_rates_and_warns_while_the_server_is_busy_or_hung(de
     desk.go_to("Health")
     desk.skip_until(rates, "Iris0%312")
     expect(figures).to_contain_text("ServerReadySubjects3")
-    expect(rates).to_contain_text(re.compile(r"Up to date \d+ seconds? ago. The newest trial is from \d+ (second|minute)"))
+    expect(rates).to_contain_text(
+        re.compile(r"Last updated \d+ seconds? ago. The newest trial is from \d+ (second|minute)")
+    )
     expect(rates).to_contain_text("The equal error rate (EER) is")
     expect(desk.page.locator("figcaption")).to_contain_text("The dot is the EER.")
     expect(desk.page.locator(".det polyline").first).to_have_attribute("points", re.compile(r"^[\d., ]+$"))

@@ -76,13 +76,20 @@ def test_the_names_in_the_certificate_are_the_consoles_own(tmp_path):
 def test_only_the_pages_own_files_are_served(server):
     assert "default-src 'none'" in fetch(server, "").headers["Content-Security-Policy"]
     assert {fetch(server, path).status for path in ("main.js", "pages/keys.js")} == {200}
-    assert {fetch(server, path).status for path in ("site.py", "..%2fsite.py", "pages/../../site.py")} == {404}
+    assert {fetch(server, path).status for path in ("site.py", "..%2fsite.py", "pages/../../site.py")} == {
+        404
+    }
 
 
 def test_a_sensor_is_told_its_own_key_and_the_limits(server, gallery):
     with client_as(server, "sensor", gallery, name=gallery) as sensor:
         own, limits = sensor.get_own_api_key(), sensor.get_limits()
-    assert (own.id, own.role, own.galleries, own.secret) == (gallery, ROLE_SENSOR, [f"galleries/{gallery}"], "")
+    assert (own.id, own.role, own.galleries, own.secret) == (
+        gallery,
+        ROLE_SENSOR,
+        [f"galleries/{gallery}"],
+        "",
+    )
     assert (limits.max_upload_bytes, limits.max_captures) == (48 << 20, 256)
 
 

@@ -96,7 +96,9 @@ class Recognition:
         self.done = self._answered and not self._per_track
         fresh, self._reports = self._reports, []
         traits = progress.candidates[0].traits if progress.candidates else ()
-        interim = [Interim(fresh, progress.score, progress.threshold, traits, self._in_view())] if fresh else []
+        interim = (
+            [Interim(fresh, progress.score, progress.threshold, traits, self._in_view())] if fresh else []
+        )
         return [*interim, *decisions]
 
     def finish(self) -> list[Decision]:

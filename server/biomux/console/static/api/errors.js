@@ -21,7 +21,8 @@ export class CallError extends Problem {
 
 export const unreachable = () => new CallError({ status: "UNAVAILABLE", message: "The server can't be reached." });
 
-export const notAnswering = () => new CallError({ status: "DEADLINE_EXCEEDED", message: "The server is not answering." });
+export const notAnswering = () =>
+  new CallError({ status: "DEADLINE_EXCEEDED", message: "The server is not answering." });
 
 /** Does `work` again after each passing failure. `onTrouble` gets each failure, and null at the end. */
 export async function persistently(work, signal, onTrouble) {

@@ -21,7 +21,12 @@ export async function exchange(key, path, { method, query = {}, body, signal }, 
   const search = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
   const headers = { Authorization: `Bearer ${encodeURIComponent(key)}` };
   try {
-    const response = await fetch(`v1/${path}${search.size ? `?${search}` : ""}`, { method, headers, body, signal: stopped });
+    const response = await fetch(`v1/${path}${search.size ? `?${search}` : ""}`, {
+      method,
+      headers,
+      body,
+      signal: stopped,
+    });
     if (!response.ok) throw new CallError((await response.json()).error);
     const reply = await read(response, timer.feed);
     stopped.throwIfAborted();

@@ -30,7 +30,8 @@ export class Sensors {
   constructor(media, viewfinder, stopped) {
     const { reject } = this.#loss;
     for (const track of media.getTracks()) {
-      track.onended = () => reject(new Problem(`The ${DEVICES[track.kind]} was disconnected. Check it, and start again.`));
+      track.onended = () =>
+        reject(new Problem(`The ${DEVICES[track.kind]} was disconnected. Check it, and start again.`));
     }
     viewfinder.play(media, stopped);
     const [[camera], [microphone]] = [media.getVideoTracks(), media.getAudioTracks()];
@@ -62,7 +63,10 @@ export class Sensors {
     chunker.port.onmessage = ({ data: samples }) => {
       viewfinder.showLevel(Math.sqrt(Math.max(0, ...samples)));
       const data = btoa(Array.from(new Uint8Array(samples.buffer), (byte) => String.fromCharCode(byte)).join(""));
-      this.#send({ trait: "voice", audio: { encoding: "AUDIO_ENCODING_FLOAT32", sampleRate: context.sampleRate, data } });
+      this.#send({
+        trait: "voice",
+        audio: { encoding: "AUDIO_ENCODING_FLOAT32", sampleRate: context.sampleRate, data },
+      });
     };
   }
 
@@ -82,5 +86,7 @@ async function askFor(camera, microphone) {
   };
   return navigator.mediaDevices
     .getUserMedia({ video: camera && PICTURE, audio: microphone && SOUND })
-    .catch((error) => Promise.reject(new Problem(advice[error.name] ?? `The ${device} did not start: ${error.message}`)));
+    .catch((error) =>
+      Promise.reject(new Problem(advice[error.name] ?? `The ${device} did not start: ${error.message}`)),
+    );
 }

@@ -31,7 +31,14 @@ export class Tile {
     this.#position = html("select", { ...about("Position of"), change: onEdit, hidden: true });
     this.#picture = html("img", { src: URL.createObjectURL(file), alt: "", error: () => this.#picture.remove() });
     const kind = html("span", { "aria-hidden": "true" }, file.name.match(/\.(\w{1,5})$/)?.[1].toUpperCase() ?? "FILE");
-    const preview = html("div", { class: "preview" }, kind, this.#picture, this.#boxes, button("×", onRemove, about("Remove")));
+    const preview = html(
+      "div",
+      { class: "preview" },
+      kind,
+      this.#picture,
+      this.#boxes,
+      button("×", onRemove, about("Remove")),
+    );
     const name = html("p", { class: "file-name", title: file.name }, userText(file.name));
     this.node = html("li", {}, preview, name, this.#trait, this.#position, this.#note);
     guessTrait(file, session, this.#removal.signal)

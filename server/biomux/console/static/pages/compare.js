@@ -6,7 +6,11 @@ import { ResultPanel, WORKING } from "../results/panel.js";
 import { turns } from "../turns.js";
 import { button, checkbox, form, group, html, row, tick } from "../ui/dom.js";
 
-const READY = { kind: "Ready", headline: "Is it the same person?", lines: ["Put a file on each side. Nobody is enrolled."] };
+const READY = {
+  kind: "Ready",
+  headline: "Is it the same person?",
+  lines: ["Put a file on each side. Nobody is enrolled."],
+};
 const HEADLINES = { OUTCOME_MATCH: "The same person", OUTCOME_NO_MATCH: "Not shown to be the same person" };
 
 export function comparePage({ session, left }) {
@@ -50,5 +54,12 @@ export function comparePage({ session, left }) {
   const sides = html("div", { class: "sides" }, side("Known", reference), side("To check", probe));
   const controls = row(send, button("Clear", clear), tick("The one to check must be live", liveness));
   reset();
-  return { node: html("div", { class: "columns" }, form(compare, { class: "card stack", "aria-label": "Files" }, sides, controls), result.node) };
+  return {
+    node: html(
+      "div",
+      { class: "columns" },
+      form(compare, { class: "card stack", "aria-label": "Files" }, sides, controls),
+      result.node,
+    ),
+  };
 }

@@ -3,6 +3,7 @@
 import { galleryPath, subjectPath } from "../api/paths.js";
 import { fileAdvice } from "../capture/file-advice.js";
 import { Station } from "../capture/station.js";
+import { liveEnrollment } from "../live/enrollment.js";
 import { leftOutLines } from "../results/decision.js";
 import { ResultPanel, WORKING } from "../results/panel.js";
 import { address } from "../ui/addresses.js";
@@ -10,7 +11,6 @@ import { button, field, html, input, linkButton, muted } from "../ui/dom.js";
 import { notify } from "../ui/notices.js";
 import { fullName } from "../ui/people.js";
 import { day, slotName } from "../ui/words.js";
-import { liveEnrollment } from "./live-enrollment.js";
 
 const READY = { kind: "Ready", headline: "Add someone", lines: ["Give them an id, then capture them."] };
 const NEW = { expect: "EXPECTATION_NEW", unlessKnown: true, replace: false };
@@ -21,7 +21,12 @@ const slotNames = (slots) => [...new Set(slots.map(slotName))].join("; ");
 export function enrollPage({ session, gallery, argument, left }) {
   const id = input({ required: true, pattern: ".*\\S.*", maxlength: 256, "data-first": true, input: reset });
   const name = input({ maxlength: 512, input: reset });
-  const fields = html("div", { class: "pair" }, field("Subject", id, "A unique id, such as a staff number"), field("Name", name, "Optional"));
+  const fields = html(
+    "div",
+    { class: "pair" },
+    field("Subject", id, "A unique id, such as a staff number"),
+    field("Name", name, "Optional"),
+  );
   const result = new ResultPanel();
   const station = new Station({ session, left, verb: "Enroll", fields, onGo: go, onClear: clear, onChange: reset });
   /** The enrollment under way: { turn, subject, name, isSent, finish }. */
@@ -53,13 +58,17 @@ export function enrollPage({ session, gallery, argument, left }) {
     result.show(WORKING);
     try {
       const body = fromFiles && (await station.tray.addTo(new FormData(), turn));
-      const holder = intent.expect === NEW.expect && (await holderOf(own));
+      // Asked first, so that nobody stands at the camera for nothing. `expect` covers an id that is taken meanwhile.
+      const holder = intent.expect === NEW.expect && (await holderOf(own.subject, turn));
       if (holder) return end(takenView(holder));
       const reply = await (fromFiles ? sendFiles(own, intent, body) : capture(own, intent));
-      if (turn.aborted) return tellLate(own, reply.outcome === "ENROLL_OUTCOME_ENROLLED" ? "was stored" : "was not stored");
+      if (turn.aborted)
+        return tellLate(own, reply.outcome === "ENROLL_OUTCOME_ENROLLED" ? "was stored" : "was not stored");
       if (reply.outcome === "ENROLL_OUTCOME_ENROLLED") return endEnrolled(own, reply);
+      own.isSent = false;
       station.tray.showReports(reply.captures);
-      end(reply.outcome === "ENROLL_OUTCOME_ALREADY_KNOWN" ? knownView(reply, intent) : unusableView(reply, fromFiles));
+      if (reply.outcome === "ENROLL_OUTCOME_UNUSABLE") return end(unusableView(reply, fromFiles));
+      end(knownView((await holderOf(reply.subject, turn)) ?? { id: reply.subject }, intent));
     } catch (error) {
       const isInDoubt = own.isSent && error.isUnanswered;
       if (turn.aborted) return own.isSent && tellLate(own, isInDoubt ? "may have been stored" : "was not stored");
@@ -69,8 +78,7 @@ export function enrollPage({ session, gallery, argument, left }) {
     }
   }
 
-  /** Asked first, so that nobody stands at the camera for nothing. `expect` covers an id that is taken meanwhile. */
-  const holderOf = ({ subject, turn }) =>
+  const holderOf = (subject, turn) =>
     session.call("GET", subjectPath(gallery, subject), { signal: turn }).catch((error) => {
       if (error.reason !== "SUBJECT_NOT_FOUND") throw error;
     });
@@ -109,7 +117,10 @@ export function enrollPage({ session, gallery, argument, left }) {
         inReview && `They resemble ${candidates.map((each) => each.subject).join(", ")}, and wait for review.`,
         ...leftOutLines(reply),
       ],
-      actions: [linkButton("Open their page", address("subjects", subject)), inReview && linkButton("Review", address("review"))],
+      actions: [
+        linkButton("Open their page", address("subjects", subject)),
+        inReview && linkButton("Review", address("review")),
+      ],
     });
     id.focus({ preventScroll: true });
   }
@@ -132,24 +143,28 @@ export function enrollPage({ session, gallery, argument, left }) {
       headline: `Add to ${fullName(holder)}?`,
       lines: ["Go on only if this is the same person."],
       note: `Enrolled on ${day(holder.createTime)}, with: ${slotNames(holder.templates)}`,
-      actions: [another, button("Add to them", () => enroll(ADD)), button("Replace", () => enroll({ ...ADD, replace: true }))],
+      actions: [
+        another,
+        button("Add to them", () => enroll(ADD)),
+        button("Replace", () => enroll({ ...ADD, replace: true })),
+      ],
       details: [muted("Replace erases their earlier templates of the traits and positions that you send.")],
       focus: another,
     };
   }
 
-  function knownView({ subject }, intent) {
+  function knownView(known, intent) {
     const addToThem = () => {
-      [id.value, name.value] = [subject, ""];
+      [id.value, name.value] = [known.id, ""];
       enroll({ ...ADD, unlessKnown: false });
     };
     return {
       tone: "warn",
       kind: "Already enrolled as",
-      headline: subject,
+      headline: fullName(known),
       lines: ["Nothing was stored."],
       actions: [
-        linkButton("Open their page", address("subjects", subject)),
+        linkButton("Open their page", address("subjects", known.id)),
         button("Add to them", addToThem),
         button("Someone else: enroll anyway", () => enroll({ ...intent, unlessKnown: false })),
       ],

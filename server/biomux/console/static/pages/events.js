@@ -3,12 +3,12 @@
 import { persistently } from "../api/errors.js";
 import { galleryPath } from "../api/paths.js";
 import { OUTCOMES } from "../results/decision.js";
+import { eventRow } from "../results/event-row.js";
 import { turns } from "../turns.js";
 import { checkbox, chip, field, fill, form, html, input, options, row, tick } from "../ui/dom.js";
 import { clearNotices, outageReporter } from "../ui/notices.js";
 import { PagedList } from "../ui/paged-list.js";
 import { timeInput, timeOf } from "../ui/time-input.js";
-import { eventRow } from "./event-row.js";
 
 const MOST_NEW_ROWS = 1000; // then the list starts again, so that a page left open stays light
 const THE_BEGINNING = "1971-01-01T00:00:00Z";
@@ -79,5 +79,13 @@ export function eventsPage({ session, gallery, left }) {
   );
   const folded = html("details", {}, html("summary", {}, "Filter"), filters);
   apply();
-  return { node: html("section", { class: "events card stack", "aria-label": "Events" }, row(tick("Show new events as they come", follows), standing), folded, list.node) };
+  return {
+    node: html(
+      "section",
+      { class: "events card stack", "aria-label": "Events" },
+      row(tick("Show new events as they come", follows), standing),
+      folded,
+      list.node,
+    ),
+  };
 }

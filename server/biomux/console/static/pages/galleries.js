@@ -18,7 +18,13 @@ export function galleriesPage({ session, argument, left, galleriesChanged }) {
     const id = input({ required: true, pattern: GALLERY_PATTERN, title: GALLERY_RULE, autocapitalize: "off" });
     const settings = settingsForm(session);
     const run = () => session.call("POST", "galleries", { query: { galleryId: id.value }, body: settings.changes() });
-    if (!(await ask({ title: "New gallery", body: [field("Id", id, GALLERY_RULE), ...settings.nodes], action: "Create", run }, left))) return;
+    if (
+      !(await ask(
+        { title: "New gallery", body: [field("Id", id, GALLERY_RULE), ...settings.nodes], action: "Create", run },
+        left,
+      ))
+    )
+      return;
     await galleriesChanged();
     confirmDone(session, `Created the gallery ${id.value}.`);
     restart();
@@ -41,9 +47,18 @@ export function galleriesPage({ session, argument, left, galleriesChanged }) {
       return session.call("DELETE", galleryPath(id), { query: { force: subjects > 0 } });
     }
     const body = subjects
-      ? [html("p", {}, `This erases ${counted(subjects, "subject")}, and can't be undone.`), field("Type the gallery's id to confirm", typed)]
+      ? [
+          html("p", {}, `This erases ${counted(subjects, "subject")}, and can't be undone.`),
+          field("Type the gallery's id to confirm", typed),
+        ]
       : [html("p", {}, "Nobody is enrolled in it.")];
-    if (!(await ask({ title: `Delete the gallery ${id}?`, body, action: "Delete", cancel: "Keep", danger: true, run }, left))) return;
+    if (
+      !(await ask(
+        { title: `Delete the gallery ${id}?`, body, action: "Delete", cancel: "Keep", danger: true, run },
+        left,
+      ))
+    )
+      return;
     list.remove(node);
     await galleriesChanged();
     confirmDone(session, `Deleted the gallery ${id}.`);
@@ -57,7 +72,10 @@ export function galleriesPage({ session, argument, left, galleriesChanged }) {
       html("div", {}, html("strong", {}, id), muted(counted(gallery.subjectCount, "subject"))),
       html("div", { class: "chips" }, ...ruleChips(gallery)),
       row(
-        button("Settings", () => edit(id, (saved) => list.replace(node, saved)), { class: "quiet", "aria-label": `Settings of ${id}` }),
+        button("Settings", () => edit(id, (saved) => list.replace(node, saved)), {
+          class: "quiet",
+          "aria-label": `Settings of ${id}`,
+        }),
         button("Delete", () => remove(id, node), { class: "quiet", "aria-label": `Delete ${id}` }),
       ),
     );
@@ -67,7 +85,10 @@ export function galleriesPage({ session, argument, left, galleriesChanged }) {
   restart();
   history.replaceState(null, "", address("galleries"));
   if (argument) edit(argument, restart);
-  const intro = row(html("p", {}, "A gallery is a set of people, with its own rules."), button("New gallery", create, { class: "primary" }));
+  const intro = row(
+    html("p", {}, "A gallery is a set of people, with its own rules."),
+    button("New gallery", create, { class: "primary" }),
+  );
   return { node: html("section", { class: "register card stack", "aria-label": "Galleries" }, intro, list.node) };
 }
 

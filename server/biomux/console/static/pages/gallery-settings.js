@@ -21,6 +21,23 @@ export function settingsForm(session, gallery = { requiredTraits: [], sensorAttr
     return field(text, control, help);
   }
 
+  /** A shorter life also holds for those who are enrolled, so it needs consent. */
+  function expiry() {
+    const days = amount(
+      "expireDays",
+      "Erase subjects after this many days",
+      "Since their latest enrollment. Empty for never.",
+    );
+    const box = checkbox();
+    const consent = Object.assign(tick("Erase now those who are past it", box), { hidden: true });
+    days.oninput = () => {
+      const isShorter = (readers.expireDays() || Infinity) < (gallery.expireDays || Infinity);
+      box.required = isShorter && Number(gallery.subjectCount) > 0;
+      consent.hidden = !box.required;
+    };
+    return html("div", { class: "stack" }, days, consent);
+  }
+
   function requiredTraits() {
     const traits = new Set([...session.traits.map(({ name }) => name), ...gallery.requiredTraits]);
     const boxes = [...traits].map((trait) => [trait, checkbox(gallery.requiredTraits.includes(trait))]);
@@ -30,7 +47,11 @@ export function settingsForm(session, gallery = { requiredTraits: [], sensorAttr
 
   function sensorAttributes() {
     const control = input({ value: gallery.sensorAttributes.join(", ") });
-    readers.sensorAttributes = () => control.value.split(",").map((name) => name.trim()).filter(Boolean);
+    readers.sensorAttributes = () =>
+      control.value
+        .split(",")
+        .map((name) => name.trim())
+        .filter(Boolean);
     return field("Attributes that sensors may see", control, "With commas between them, such as: name, department");
   }
 
@@ -38,15 +59,27 @@ export function settingsForm(session, gallery = { requiredTraits: [], sensorAttr
     "div",
     { class: "stack" },
     requiredTraits(),
-    flag("allowVoiceAlone", "A voice alone is enough", "Even for someone who has other traits. A recording would pass."),
+    flag(
+      "allowVoiceAlone",
+      "A voice alone is enough",
+      "Even for someone who has other traits. A recording would pass.",
+    ),
     amount("slowAfterFailures", "Failures before a wait", "Of verifications in a row", 1),
     amount("firstWaitSeconds", "Seconds of the first wait"),
     amount("lockAfterFailures", "Failures before a lock", "", 1),
   );
   const nodes = [
-    flag("skipLiveness", "Check that faces are live", "Without it, a photo passes. Turn it off only to search with photos.", { on: false, off: true }),
-    flag("reviewRate", "Queue lookalikes for review", "Each enrollment is then a search too.", { on: USUAL_REVIEW_RATE, off: 0 }),
-    amount("expireDays", "Erase subjects after this many days", "Since their latest enrollment, and for those enrolled already too. Empty for never."),
+    flag(
+      "skipLiveness",
+      "Check that faces are live",
+      "Without it, a photo passes. Turn it off only to search with photos.",
+      { on: false, off: true },
+    ),
+    flag("reviewRate", "Queue lookalikes for review", "Each enrollment is then a search too.", {
+      on: USUAL_REVIEW_RATE,
+      off: 0,
+    }),
+    expiry(),
     sensorAttributes(),
     html("details", {}, html("summary", {}, "More rules"), rarer),
   ];

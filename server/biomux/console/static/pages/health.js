@@ -1,10 +1,10 @@
 // The Health page. It shows the last poll and nothing older: its figures, or why there are none.
 
 import { galleryPath } from "../api/paths.js";
+import { errorRatesCard } from "../results/error-rates.js";
 import { pause } from "../turns.js";
 import { card, chip, fill, html, muted, setText, table } from "../ui/dom.js";
 import { clock, label, number } from "../ui/words.js";
-import { errorRatesCard } from "./error-rates.js";
 
 const POLL_SECONDS = 5;
 const PATIENCE_SECONDS = 10;
@@ -17,11 +17,17 @@ export function healthPage({ session, gallery, left }) {
   const [traits, calls, stages] = [html("ul", { class: "traits" }), html("div"), html("div")];
   const rates = errorRatesCard(left);
   const latency = card("Latency since start-up", calls, html("details", {}, html("summary", {}, "By stage"), stages));
-  const details = html("div", { class: "columns" }, rates.node, html("div", { class: "stack" }, card("Traits", traits), latency));
+  const details = html(
+    "div",
+    { class: "columns" },
+    rates.node,
+    html("div", { class: "stack" }, card("Traits", traits), latency),
+  );
   let lastAnswer = null;
 
   function showFigures(...tiles) {
-    const tile = ([name, value, tone = ""]) => html("div", { class: `card ${tone}` }, html("dt", { class: "muted" }, name), html("dd", {}, value));
+    const tile = ([name, value, tone = ""]) =>
+      html("div", { class: `card ${tone}` }, html("dt", { class: "muted" }, name), html("dd", {}, value));
     fill(figures, ...tiles.map(tile));
   }
 
@@ -75,6 +81,11 @@ const traitItem = ([trait, fault]) =>
   html("li", {}, fault ? chip(`${label(trait)} is off`, "bad") : chip(label(trait), "good"), fault && muted(fault));
 
 function latencyTable(what, rows) {
-  const cells = ({ name, count, medianSeconds, p95Seconds }) => [name, number(count), milliseconds(medianSeconds), milliseconds(p95Seconds)];
+  const cells = ({ name, count, medianSeconds, p95Seconds }) => [
+    name,
+    number(count),
+    milliseconds(medianSeconds),
+    milliseconds(p95Seconds),
+  ];
   return rows.length ? table([what, "Count", "Median", "95%"], rows.map(cells)) : muted("None yet.");
 }

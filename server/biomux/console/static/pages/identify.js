@@ -2,12 +2,12 @@
 
 import { galleryPath } from "../api/paths.js";
 import { Station } from "../capture/station.js";
+import { LiveSearch } from "../live/search.js";
 import { decisionView } from "../results/decision.js";
 import { ResultPanel, WORKING } from "../results/panel.js";
 import { secondLook } from "../results/second-look.js";
 import { address } from "../ui/addresses.js";
 import { button, html, linkButton, muted } from "../ui/dom.js";
-import { LiveSearch } from "./live-search.js";
 
 const READY = { kind: "Ready", headline: "Who is it?", lines: ["The answer shows here."] };
 const SEARCH = { maxCandidates: 3, wantFeedbackToken: true };
@@ -49,7 +49,11 @@ export function identifyPage({ session, gallery, left }) {
     during("sending", async (signal) => {
       result.show(WORKING);
       const body = await station.tray.addTo(new FormData(), signal);
-      const { decision } = await session.call("POST", `${galleryPath(gallery)}:identify`, { query: SEARCH, body, signal });
+      const { decision } = await session.call("POST", `${galleryPath(gallery)}:identify`, {
+        query: SEARCH,
+        body,
+        signal,
+      });
       station.moveTo("ready");
       station.tray.showReports(decision.captures);
       result.present(viewOf(decision, true));
@@ -66,7 +70,8 @@ export function identifyPage({ session, gallery, left }) {
   function viewOf(decision, fromFiles) {
     const view = { ...decisionView(decision, { fromFiles }), details: secondLook(decision, session) };
     const { outcome, reasonCode, subject } = decision;
-    if (outcome === "OUTCOME_MATCH") return { ...view, actions: [manages && linkButton("Open their page", address("subjects", subject))] };
+    if (outcome === "OUTCOME_MATCH")
+      return { ...view, actions: [manages && linkButton("Open their page", address("subjects", subject))] };
     if (!fromFiles) return { ...view, actions: [button("Look again", watch)] };
     if (outcome === "OUTCOME_SPOOF" || reasonCode.startsWith("LIVE")) return withWaysPastLiveness(view);
     const addFile = button("Add a file of this person", () => station.tray.choose({ samePerson: true }));

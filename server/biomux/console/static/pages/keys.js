@@ -20,7 +20,9 @@ export function keysPage({ session, left }) {
 
   async function create() {
     const id = input({ required: true, maxlength: 64 });
-    const roles = Object.keys(ROLES).map((value, at) => html("input", { type: "radio", name: "role", value, checked: at === 0 }));
+    const roles = Object.keys(ROLES).map((value, at) =>
+      html("input", { type: "radio", name: "role", value, checked: at === 0 }),
+    );
     const boxes = new Map(session.galleryIds.map((gallery) => [gallery, checkbox()]));
     const everywhere = checkbox();
     everywhere.onchange = () => boxes.forEach((box) => (box.disabled = everywhere.checked));
@@ -28,7 +30,9 @@ export function keysPage({ session, left }) {
       const galleries = everywhere.checked ? [] : session.galleryIds.filter((gallery) => boxes.get(gallery)?.checked);
       if (!everywhere.checked && !galleries.length) throw new Problem("Tick the galleries that the key may use.");
       const role = roles.find(({ checked }) => checked).value;
-      return session.call("POST", "apiKeys", { body: { id: id.value.trim(), role, galleries: galleries.map(galleryPath) } });
+      return session.call("POST", "apiKeys", {
+        body: { id: id.value.trim(), role, galleries: galleries.map(galleryPath) },
+      });
     }
     const body = [
       field("Name", id, "Events and the audit log show it, such as front-door."),
@@ -48,20 +52,28 @@ export function keysPage({ session, left }) {
   /** It outlasts the page, since there is no second chance to read it. */
   function showSecret({ id, secret }) {
     const shown = input({ value: secret, readonly: true, class: "secret", focus: () => shown.select() });
+    // A second Enter, meant for Create, must not close it unread.
+    shown.addEventListener("keydown", (event) => event.key === "Enter" && event.preventDefault());
     const copied = html("span", { class: "muted", role: "status" });
     async function copy() {
       shown.select();
       await navigator.clipboard.writeText(secret);
       copied.textContent = "Copied.";
     }
-    const body = [field("Secret", shown, "Copy it now. It is shown only this once."), row(button("Copy", copy), copied)];
+    const body = [
+      field("Secret", shown, "Copy it now. It is shown only this once."),
+      row(button("Copy", copy), copied),
+    ];
     ask({ title: `The key ${id} is ready`, body, action: "Done", cancel: null }, session.ended);
   }
 
   async function revoke(id, node) {
     const body = [html("p", {}, "Whoever uses it is cut off at once. This can't be undone.")];
     const run = () => session.call("DELETE", keyPath(id));
-    if (!(await ask({ title: `Revoke the key ${id}?`, body, action: "Revoke", cancel: "Keep", danger: true, run }, left))) return;
+    if (
+      !(await ask({ title: `Revoke the key ${id}?`, body, action: "Revoke", cancel: "Keep", danger: true, run }, left))
+    )
+      return;
     confirmDone(session, `Revoked the key ${id}.`);
     list.remove(node);
   }
@@ -71,13 +83,24 @@ export function keysPage({ session, left }) {
       "li",
       {},
       html("div", {}, html("strong", {}, userText(id)), muted(enumName(role))),
-      html("div", { class: "chips" }, ...(galleries.length ? galleries.map(galleryId) : ["All galleries"]).map((text) => chip(text))),
-      row(id === session.caller.id ? muted("Your key") : button("Revoke", () => revoke(id, node), { class: "quiet", "aria-label": `Revoke ${id}` })),
+      html(
+        "div",
+        { class: "chips" },
+        ...(galleries.length ? galleries.map(galleryId) : ["All galleries"]).map((text) => chip(text)),
+      ),
+      row(
+        id === session.caller.id
+          ? muted("Your key")
+          : button("Revoke", () => revoke(id, node), { class: "quiet", "aria-label": `Revoke ${id}` }),
+      ),
     );
     return node;
   }
 
   restart();
-  const intro = row(html("p", {}, "Give each person and each device a key of their own."), button("New key", create, { class: "primary" }));
+  const intro = row(
+    html("p", {}, "Give each person and each device a key of their own."),
+    button("New key", create, { class: "primary" }),
+  );
   return { node: html("section", { class: "register card stack", "aria-label": "Keys" }, intro, list.node) };
 }

@@ -21,7 +21,8 @@ export function reviewPage({ session, gallery, left }) {
   async function showIntro() {
     const { reviewRate } = await session.read(path, { signal: left });
     const settings = session.may("ROLE_ADMIN") && linkButton("Gallery settings", address("galleries", gallery));
-    if (!reviewRate) return fill(intro, html("p", {}, "This gallery queues no pairs. An admin can turn reviews on."), settings);
+    if (!reviewRate)
+      return fill(intro, html("p", {}, "This gallery queues no pairs. An admin can turn reviews on."), settings);
     const search = button("Search for duplicates", () => search.ariaDisabled === "true" || findDuplicates(search));
     fill(intro, html("p", {}, "Each pair may be one person under two ids."), search);
   }
@@ -48,7 +49,9 @@ export function reviewPage({ session, gallery, left }) {
     const held = { id, node: html("div", { class: "side" }, subjectLink({ id })) };
     session.read(subjectPath(gallery, id), { signal: left }).then((subject) => {
       held.attributes = subject.attributes;
-      const attributes = otherAttributes(subject.attributes).map(([name, value]) => muted(userText(`${label(name)}: ${value}`)));
+      const attributes = otherAttributes(subject.attributes).map(([name, value]) =>
+        muted(userText(`${label(name)}: ${value}`)),
+      );
       const chips = html("div", { class: "chips" }, ...templateChips(subject));
       fill(held.node, subjectLink(subject), ...attributes, muted(`Enrolled on ${day(subject.createTime)}`), chips);
     });
@@ -62,8 +65,16 @@ export function reviewPage({ session, gallery, left }) {
       "li",
       { class: "review" },
       ...pair.map((each) => each.node),
-      html("div", {}, html("strong", {}, likeness(candidate.score)), muted(`Score ${candidate.score.toFixed(1)} (${scores})`)),
-      row(button("Same person", () => merge(pair)), button("Different people", () => markDifferent(pair, node))),
+      html(
+        "div",
+        {},
+        html("strong", {}, likeness(candidate.score)),
+        muted(`Score ${candidate.score.toFixed(1)} (${scores})`),
+      ),
+      row(
+        button("Same person", () => merge(pair)),
+        button("Different people", () => markDifferent(pair, node)),
+      ),
     );
     return node;
   }
@@ -75,7 +86,9 @@ export function reviewPage({ session, gallery, left }) {
     async function run() {
       const [kept, gone] = choices[0].checked ? pair : pair.toReversed();
       try {
-        await session.call("POST", `${subjectPath(gallery, kept.id)}:merge`, { body: { duplicate: gone.id, force: force.checked } });
+        await session.call("POST", `${subjectPath(gallery, kept.id)}:merge`, {
+          body: { duplicate: gone.id, force: force.checked },
+        });
       } catch (error) {
         if (error.reason === "SUBJECTS_DISAGREE") forcing.hidden = false;
         throw error;
@@ -84,7 +97,13 @@ export function reviewPage({ session, gallery, left }) {
     }
     const body = [
       group("Who stays?", ...pair.map((each, at) => tick(userText(fullName(each)), choices[at]))),
-      html("p", {}, "They get the other's templates, and the other's id is erased from ", html("strong", {}, gallery), ". This can't be undone."),
+      html(
+        "p",
+        {},
+        "They get the other's templates, and the other's id is erased from ",
+        html("strong", {}, gallery),
+        ". This can't be undone.",
+      ),
       forcing,
     ];
     const done = await ask({ title: "Merge these subjects?", body, action: "Merge", danger: true, run }, left);
@@ -96,7 +115,8 @@ export function reviewPage({ session, gallery, left }) {
 
   async function markDifferent([one, other], node) {
     const both = `${fullName(one)} and ${fullName(other)}`;
-    const run = () => session.call("POST", `${subjectPath(gallery, one.id)}:markDifferent`, { body: { other: other.id } });
+    const run = () =>
+      session.call("POST", `${subjectPath(gallery, one.id)}:markDifferent`, { body: { other: other.id } });
     const body = [html("p", {}, `${both} will never be paired again.`)];
     if (!(await ask({ title: "Different people?", body, action: "They are different", run }, left))) return;
     confirmDone(session, `Marked ${both} as different people.`);
@@ -109,4 +129,6 @@ export function reviewPage({ session, gallery, left }) {
 }
 
 const likeness = (score) =>
-  score > 9 ? "Strangers are this alike less than once in a billion" : `Strangers are this alike once in ${number((10 ** score).toPrecision(1))}`;
+  score > 9
+    ? "Strangers are this alike less than once in a billion"
+    : `Strangers are this alike once in ${number((10 ** score).toPrecision(1))}`;

@@ -8,7 +8,11 @@ export async function signIn(screen, message) {
   document.title = "Sign in · Biomux";
   for (;;) {
     const session = new Session(sessionStorage.getItem("key") ?? (await askForKey(screen, message)));
-    show(screen, html("h1", {}, "Connecting…"), button("Cancel", () => session.end()));
+    show(
+      screen,
+      html("h1", {}, "Connecting…"),
+      button("Cancel", () => session.end()),
+    );
     try {
       await session.open();
       return session;
@@ -27,8 +31,17 @@ function askForKey(screen, message) {
     screen,
     html("h1", {}, "Sign in"),
     message && html("p", { class: "fault", role: "alert" }, message),
-    form(() => resolve(key.value.trim()), { class: "stack" }, field("API key", key), html("button", { class: "primary" }, "Sign in")),
-    muted("Ask your administrator for a key. ", code("biomux serve"), " prints the name of a file that holds the first one."),
+    form(
+      () => resolve(key.value.trim()),
+      { class: "stack" },
+      field("API key", key),
+      html("button", { class: "primary" }, "Sign in"),
+    ),
+    muted(
+      "Ask your administrator for a key. ",
+      code("biomux serve"),
+      " prints the name of a file that holds the first one.",
+    ),
   );
   key.focus();
   return promise;

@@ -1,13 +1,13 @@
 // The Subjects page. The list stays as it is, hidden, while one subject's page is open.
 
 import { galleryPath } from "../api/paths.js";
+import { deleteSubject, unlockSubject } from "../subjects/actions.js";
+import { subjectPage } from "../subjects/profile.js";
 import { turns } from "../turns.js";
 import { button, field, fill, form, html, input, options, row } from "../ui/dom.js";
 import { PagedList } from "../ui/paged-list.js";
 import { lockChip, subjectLink, templateChips } from "../ui/people.js";
 import { counted, day, label } from "../ui/words.js";
-import { deleteSubject, unlockSubject } from "./subject-actions.js";
-import { subjectPage } from "./subject.js";
 
 const TYPING_MILLISECONDS = 200;
 
@@ -30,7 +30,9 @@ export function subjectsPage(visit) {
     const wanted = text.value.trim();
     const notFound = by.value ? `Nobody was found. Type the whole ${by.value}.` : "Nobody was found.";
     text.placeholder = by.value ? `The whole ${by.value}` : "Part of an id";
-    list.start(wanted ? notFound : "Nobody is enrolled yet.", { [by.value ? `where.${by.value}` : "idContains"]: wanted });
+    list.start(wanted ? notFound : "Nobody is enrolled yet.", {
+      [by.value ? `where.${by.value}` : "idContains"]: wanted,
+    });
   }
 
   function searchSoon() {

@@ -10,7 +10,14 @@ export class ResultPanel {
   #verdict = html("div", { class: "verdict", role: "status" });
   #actions = html("div", { class: "actions row" });
   #details = html("div", { class: "stack" });
-  node = html("section", { class: "result card stack", "aria-label": "Result" }, this.#verdict, this.#actions, this.meters.node, this.#details);
+  node = html(
+    "section",
+    { class: "result card stack", "aria-label": "Result" },
+    this.#verdict,
+    this.#actions,
+    this.meters.node,
+    this.#details,
+  );
 
   show({ tone = "", kind, headline, lines = [], note, actions = [], meters, details = [] }) {
     this.#verdict.className = `verdict ${tone}`;

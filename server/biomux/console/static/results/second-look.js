@@ -11,7 +11,12 @@ export const secondLook = (decision, session) => [
 
 function closest(candidates) {
   const line = ({ subject, score }) => html("li", {}, subjectLink({ id: subject }), score.toFixed(1));
-  return html("details", {}, html("summary", {}, "Closest subjects"), html("ol", { class: "brief" }, ...candidates.map(line)));
+  return html(
+    "details",
+    {},
+    html("summary", {}, "Closest subjects"),
+    html("ol", { class: "brief" }, ...candidates.map(line)),
+  );
 }
 
 function feedback({ subject, feedbackToken }, session) {
@@ -21,7 +26,10 @@ function feedback({ subject, feedbackToken }, session) {
     const reply = await session.call("POST", "decisions:feedback", { body: { feedbackToken, ...answer } });
     thanks.textContent = `Noted. The error rates gain ${counted(reply.genuineTrials + reply.impostorTrials, "trial")}.`;
   }
-  const buttons = row(html("button", {}, "Confirm"), button("A stranger", () => send({ stranger: true })));
+  const buttons = row(
+    html("button", {}, "Confirm"),
+    button("A stranger", () => send({ stranger: true })),
+  );
   return html(
     "details",
     {},

@@ -33,6 +33,7 @@ export function ask({ title, body, action, run = async () => true, danger = fals
       const text = `${error.message}${error.isUnanswered ? " The change may have been made all the same." : ""}`;
       if (dialog.open) fault.textContent = text;
       else notify(text, { tone: "bad" });
+      fault.scrollIntoView({ block: "nearest" });
     } finally {
       setRunning(false);
     }

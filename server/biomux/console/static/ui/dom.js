@@ -37,11 +37,14 @@ export const chip = (text, tone = "") => html("span", { class: `chip ${tone}` },
 
 export const row = (...children) => html("div", { class: "row" }, ...children);
 
-export const card = (title, ...children) => html("section", { class: "card stack" }, html("h2", {}, title), ...children);
+export const card = (title, ...children) =>
+  html("section", { class: "card stack" }, html("h2", {}, title), ...children);
 
-export const brand = () => html("p", { class: "brand" }, html("img", { src: "icon.svg", alt: "", width: 28, height: 28 }), "Biomux");
+export const brand = () =>
+  html("p", { class: "brand" }, html("img", { src: "icon.svg", alt: "", width: 28, height: 28 }), "Biomux");
 
-export const button = (label, click, attributes = {}) => html("button", { type: "button", click, ...attributes }, label);
+export const button = (label, click, attributes = {}) =>
+  html("button", { type: "button", click, ...attributes }, label);
 
 export const linkButton = (label, href) => html("a", { class: "button", href }, label);
 
@@ -75,7 +78,8 @@ export function field(label, control, help) {
   return html("div", { class: "field" }, html("label", { for: control.id }, label), control, helpFor(control, help));
 }
 
-export const tick = (label, box, help) => html("div", { class: "tick" }, html("label", {}, box, label), helpFor(box, help));
+export const tick = (label, box, help) =>
+  html("div", { class: "tick" }, html("label", {}, box, label), helpFor(box, help));
 
 export const group = (legend, ...children) => html("fieldset", {}, html("legend", {}, legend), ...children);
 

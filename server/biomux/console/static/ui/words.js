@@ -1,13 +1,19 @@
 // Values as people read them.
 
-const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60], ["second", 1]];
+const UNITS = [
+  ["day", 86400],
+  ["hour", 3600],
+  ["minute", 60],
+  ["second", 1],
+];
 
 /** "finger_vein" is "Finger vein", and "left-index" is "Left index". */
 export const label = (name) => name.charAt(0).toUpperCase() + name.slice(1).replace(/[_-]/g, " ");
 
 export const enumName = (value) => label(value.replace(/^[A-Z]+_/, "").toLowerCase());
 
-export const slotName = ({ trait, position }) => `${label(trait)}${position ? `, ${label(position).toLowerCase()}` : ""}`;
+export const slotName = ({ trait, position }) =>
+  `${label(trait)}${position ? `, ${label(position).toLowerCase()}` : ""}`;
 
 export const number = (value) => Number(value).toLocaleString("en");
 

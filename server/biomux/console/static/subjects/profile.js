@@ -1,6 +1,7 @@
 // One subject's page: their standing, attributes, templates and history.
 
 import { galleryPath, subjectPath } from "../api/paths.js";
+import { eventRow } from "../results/event-row.js";
 import { address } from "../ui/addresses.js";
 import { ask } from "../ui/dialog.js";
 import { button, card, chip, fill, html, linkButton, muted, row, userText } from "../ui/dom.js";
@@ -8,9 +9,8 @@ import { confirmDone } from "../ui/notices.js";
 import { PagedList } from "../ui/paged-list.js";
 import { fullName, lockChip, nameIn } from "../ui/people.js";
 import { counted, day, dotted, moment, percent, slotName } from "../ui/words.js";
-import { eventRow } from "./event-row.js";
-import { deleteSubject, unlockSubject } from "./subject-actions.js";
-import { editDetails, attributeList } from "./subject-details.js";
+import { deleteSubject, unlockSubject } from "./actions.js";
+import { editDetails, attributeList } from "./details.js";
 
 const HISTORY_PAGE_SIZE = 10;
 
@@ -47,7 +47,9 @@ export function subjectPage(visit, id, { onChange, onDelete }) {
     const what = slotName(template).toLowerCase();
     const question = {
       title: `Delete this template of ${fullName(subject)}?`,
-      body: [html("p", {}, `The template (${what}) is erased from `, html("strong", {}, gallery), ". This can't be undone.")],
+      body: [
+        html("p", {}, `The template (${what}) is erased from `, html("strong", {}, gallery), ". This can't be undone."),
+      ],
       action: "Delete",
       cancel: "Keep",
       danger: true,
@@ -64,7 +66,14 @@ export function subjectPage(visit, id, { onChange, onDelete }) {
     return html(
       "li",
       {},
-      html("div", {}, html("strong", {}, slotName(template)), " ", template.outdated && chip("Outdated: enroll it again", "warn"), muted(facts)),
+      html(
+        "div",
+        {},
+        html("strong", {}, slotName(template)),
+        " ",
+        template.outdated && chip("Outdated: enroll it again", "warn"),
+        muted(facts),
+      ),
       subject.templates.length > 1 && button("Delete", () => removeTemplate(subject, template), attributes),
     );
   }
@@ -95,10 +104,20 @@ export function subjectPage(visit, id, { onChange, onDelete }) {
       ),
     );
     const templates = html("ul", { class: "brief" }, ...subject.templates.map((each) => templateRow(subject, each)));
-    const facts = html("div", { class: "halves" }, card("Attributes", attributeList(attributes)), card("Templates", templates));
+    const facts = html(
+      "div",
+      { class: "halves" },
+      card("Attributes", attributeList(attributes)),
+      card("Templates", templates),
+    );
     fill(content, summary, facts, card("History", events.node));
   }
 
   load();
-  return html("div", { class: "subject stack" }, html("p", {}, html("a", { href: address("subjects") }, "← All subjects")), content);
+  return html(
+    "div",
+    { class: "subject stack" },
+    html("p", {}, html("a", { href: address("subjects") }, "← All subjects")),
+    content,
+  );
 }

@@ -26,7 +26,11 @@ export async function liveEnrollment({ session, config, station, result, attempt
 
   const onStall = () => attempt.isSent || station.viewfinder.showHint("Waiting for the server…");
 
-  result.show({ kind: "Capturing", headline: attempt.name || attempt.subject, lines: [`${station.advice} Then press Enroll.`] });
+  result.show({
+    kind: "Capturing",
+    headline: attempt.name || attempt.subject,
+    lines: [`${station.advice} Then press Enroll.`],
+  });
   const sensors = await station.openSensors(turn);
   const stream = (sensors.outlet = session.stream("enroll", { enroll: config }, { signal: turn, onReply, onStall }));
   attempt.finish = () => {
@@ -35,6 +39,9 @@ export async function liveEnrollment({ session, config, station, result, attempt
     station.moveTo("sending");
     result.show(WORKING);
   };
-  await Promise.race([stream.ended, sensors.lost.catch((error) => (attempt.isSent ? stream.ended : Promise.reject(error)))]);
+  await Promise.race([
+    stream.ended,
+    sensors.lost.catch((error) => (attempt.isSent ? stream.ended : Promise.reject(error))),
+  ]);
   return answer;
 }

@@ -9,8 +9,13 @@ import { fullName, sortedAttributes } from "../ui/people.js";
 import { timeInput, timeOf } from "../ui/time-input.js";
 
 export function attributeList(attributes) {
-  const pairs = sortedAttributes(attributes).flatMap(([name, value]) => [html("dt", {}, userText(name)), html("dd", {}, userText(value))]);
-  return pairs.length ? html("dl", { class: "attributes" }, ...pairs) : muted("None yet. Edit details adds a name, or any other text.");
+  const pairs = sortedAttributes(attributes).flatMap(([name, value]) => [
+    html("dt", {}, userText(name)),
+    html("dd", {}, userText(value)),
+  ]);
+  return pairs.length
+    ? html("dl", { class: "attributes" }, ...pairs)
+    : muted("None yet. Edit details adds a name, or any other text.");
 }
 
 /** Gives the subject as saved, or undefined. Only what was edited is sent, so that others' edits are kept. */
@@ -22,7 +27,12 @@ export async function editDetails({ session, gallery, left }, subject) {
 
   function addEditor([oldName, oldValue] = ["", ""]) {
     const name = input({ value: oldName, maxlength: 64, "aria-label": "Attribute", placeholder: "Attribute" });
-    const value = input({ value: oldValue.replace(/[\r\n]+/g, " "), maxlength: 512, "aria-label": oldName ? `Value of ${oldName}` : "Value", placeholder: "Value" });
+    const value = input({
+      value: oldValue.replace(/[\r\n]+/g, " "),
+      maxlength: 512,
+      "aria-label": oldName ? `Value of ${oldName}` : "Value",
+      placeholder: "Value",
+    });
     const shown = value.value; // without the line breaks that a field can't hold
     const editor = () => [name.value.trim(), value.value === shown ? oldValue : value.value.trim()];
     const remove = () => {
@@ -30,7 +40,13 @@ export async function editDetails({ session, gallery, left }, subject) {
       node.remove();
       add.focus();
     };
-    const node = html("div", { class: "attribute" }, name, value, button("×", remove, { class: "quiet", "aria-label": `Remove ${oldName || "attribute"}` }));
+    const node = html(
+      "div",
+      { class: "attribute" },
+      name,
+      value,
+      button("×", remove, { class: "quiet", "aria-label": `Remove ${oldName || "attribute"}` }),
+    );
     editors.add(editor);
     rows.append(node);
     return name;
@@ -42,13 +58,19 @@ export async function editDetails({ session, gallery, left }, subject) {
 
   function save() {
     const body = {
-      attributes: changes(subject.attributes, [...editors].map((editor) => editor())),
+      attributes: changes(
+        subject.attributes,
+        [...editors].map((editor) => editor()),
+      ),
       expireTime: expiry.value === expiryAtFirst ? undefined : timeOf(expiry),
     };
     return session.call("PATCH", subjectPath(gallery, subject.id), { body });
   }
 
-  const body = [group("Attributes", rows, row(add)), field("Erase on", expiry, "If it is empty, the gallery's rule applies.")];
+  const body = [
+    group("Attributes", rows, row(add)),
+    field("Erase on", expiry, "If it is empty, the gallery's rule applies."),
+  ];
   const saved = await ask({ title: `Edit ${fullName(subject)}`, body, action: "Save", run: save }, left);
   if (saved) confirmDone(session, `Saved ${fullName(saved)}.`);
   return saved;
@@ -62,5 +84,8 @@ function changes(before, entries) {
   if (names.includes("")) throw new Problem("Each value needs an attribute's name.");
   if (repeated) throw new Problem(`The attribute “${repeated}” is given twice.`);
   const removed = Object.keys(before).filter((name) => !names.includes(name.toLowerCase()));
-  return Object.fromEntries([...removed.map((name) => [name, null]), ...after.filter(([name, value]) => before[name] !== value)]);
+  return Object.fromEntries([
+    ...removed.map((name) => [name, null]),
+    ...after.filter(([name, value]) => before[name] !== value),
+  ]);
 }

@@ -15,7 +15,7 @@ export class LiveSearch {
   #state = { trackInView: "", decisions: [], trouble: null };
   #shown;
   #list = html("ol", { class: "brief" });
-  #recent = html("section", { class: "recent", hidden: true }, html("h3", {}, "Seen since the start"), this.#list);
+  #recent = html("section", { class: "recent", hidden: true }, html("h3", {}, "Latest decisions"), this.#list);
   #page;
 
   constructor(page) {

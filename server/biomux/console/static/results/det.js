@@ -21,12 +21,21 @@ export function drawDet(chart, sets) {
   const width = chart.clientWidth;
   const height = Math.max(250, width * 0.58);
   const [left, right, top, bottom] = [MARGIN.left, width - MARGIN.right, MARGIN.top, height - MARGIN.bottom];
-  const across = axis(sets.map((set) => set.impostorTrials), left, right);
-  const up = axis(sets.map((set) => set.genuineTrials), bottom, top);
+  const across = axis(
+    sets.map((set) => set.impostorTrials),
+    left,
+    right,
+  );
+  const up = axis(
+    sets.map((set) => set.genuineTrials),
+    bottom,
+    top,
+  );
   const [x, y] = [across.place, up.place];
   const text = (words, attributes) => svg("text", { "text-anchor": "middle", ...attributes }, words);
   const stride = Math.ceil(LABEL_PIXELS / (x(1) - x(0.1)));
-  const hasRoom = (rate) => !rate || (Math.round(Math.log10(rate)) % stride === 0 && x(rate) - left > LABEL_PIXELS * 0.7);
+  const hasRoom = (rate) =>
+    !rate || (Math.round(Math.log10(rate)) % stride === 0 && x(rate) - left > LABEL_PIXELS * 0.7);
   const lowest = Math.max(across.lowest, up.lowest);
   const curve = ({ det, eer, colour }) => {
     const points = det.map(({ fmr, fnmr }) => `${x(fmr)},${y(fnmr)}`).join(" ");

@@ -5,9 +5,13 @@ import { ago, label, number } from "../ui/words.js";
 import { drawDet } from "./det.js";
 
 const COLOURS = ["#3b76f0", "#e07b1a", "#17a571", "#d6479b", "#8d63e6", "#14a3b8", "#a8901a"];
-const SOURCES = [["gallery", "Enrolled pairs"], ["feedback", "Confirmed decisions"]];
+const SOURCES = [
+  ["gallery", "Enrolled pairs"],
+  ["feedback", "Confirmed decisions"],
+];
 const NOTES = {
-  gallery: "Enrolled templates are compared with one another, which flatters the rates. A trait needs subjects with two templates.",
+  gallery:
+    "Enrolled templates are compared with one another, which flatters the rates. A trait needs subjects with two templates.",
   feedback: "These come from answers to “Who was it really?” on the Identify page, and from the Feedback call.",
 };
 const EER =
@@ -32,7 +36,8 @@ export function errorRatesCard(left) {
       .map((set, at) => ({ ...set, colour: set.trait === "fused" ? "var(--ink)" : COLOURS[at % COLOURS.length] }));
     const curves = sets.filter(({ det }) => det.length);
     note.textContent = NOTES[source.value];
-    if (sets.length) fill(rates, ages(sets), table(["Trait", "EER", "Same person", "Strangers"], sets.map(cells)), muted(EER));
+    if (sets.length)
+      fill(rates, ages(sets), table(["Trait", "EER", "Same person", "Strangers"], sets.map(cells)), muted(EER));
     else fill(rates, html("p", { class: "empty" }, "No trials yet."));
     figure.hidden = !curves.length;
     if (chart.clientWidth) drawDet(chart, curves);
@@ -50,11 +55,16 @@ export function errorRatesCard(left) {
 function ages(sets) {
   const measured = Math.max(...sets.map((set) => set.ageSeconds));
   const newest = Math.min(...sets.map((set) => set.newestTrialAgeSeconds));
-  return html("p", {}, `Up to date ${ago(measured)}. The newest trial is from ${ago(newest)}.`);
+  return html("p", {}, `Last updated ${ago(measured)}. The newest trial is from ${ago(newest)}.`);
 }
 
 function cells({ trait, colour, eer, genuineTrials, impostorTrials }) {
   const swatch = html("i", { class: "swatch" });
   swatch.style.color = colour;
-  return [html("span", {}, swatch, trait === "fused" ? "All traits" : label(trait)), rate(eer), number(genuineTrials), number(impostorTrials)];
+  return [
+    html("span", {}, swatch, trait === "fused" ? "All traits" : label(trait)),
+    rate(eer),
+    number(genuineTrials),
+    number(impostorTrials),
+  ];
 }
