@@ -69,6 +69,7 @@ export class Tray {
       this.#setSent(false);
       throw Object.assign(new Problem(`Choose what “${unknown.file.name}” shows.`), { tile: unknown });
     }
+    for (const tile of tiles) tile.showReport(null);
     for (const { field, file } of tiles) {
       const unreadable = () => Promise.reject(new Problem(`“${file.name}” can't be read any more. Add it again.`));
       body.append(prefix + field, new Blob([await file.arrayBuffer().catch(unreadable)]), "capture");
