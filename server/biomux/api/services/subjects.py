@@ -211,6 +211,7 @@ def _subject(gallery: str, status: SubjectStatus) -> pb.Subject:
         failed_verifications=status.failed_verifications,
         locked=status.locked,
         own_expiry=status.subject.details.expire_time is not None,
+        wait_seconds=status.wait_seconds,
         attributes=status.subject.details.attributes,
         unreadable=bool(status.subject.unreadable),
     )
