@@ -19,6 +19,8 @@ from biomux_client.v1 import captures_pb2
 M = TypeVar("M", bound=Message)
 
 MAX_CAPTURES = 256
+MAX_UPLOAD_BYTES = 48 << 20
+"""Of a request over HTTP."""
 _FIRST_SECOND, _LAST_SECOND = -62_135_596_800, 253_402_300_799  # the years 1 to 9999
 _SCALARS = {type(None), str, float, int, bool, bytes}
 _LAYOUTS = {
@@ -78,7 +80,8 @@ def seconds_of(message: Message, name: str) -> float | None:
         return None
     moment = getattr(message, name)
     require(
-        _FIRST_SECOND <= moment.seconds < _LAST_SECOND and 0 <= moment.nanos < 10**9,
+        (_FIRST_SECOND, 0) <= (moment.seconds, moment.nanos) <= (_LAST_SECOND, 0)
+        and 0 <= moment.nanos < 10**9,
         f"{name} is no valid time",
     )
     return float((moment.seconds * 10**6 + moment.nanos // 1000) / 10**6)

@@ -117,7 +117,7 @@ class Recognition:
         # The pace changes only as the sender is told, so that no frame is skipped that was asked for.
         self._heartbeat, self._pace = False, pace_for(self._tracker, self._streaming)
         pace = self._pace if self._sampler else None
-        return [Interim(fresh, progress.score, progress.threshold, traits, pace), *decisions]
+        return [Interim(fresh, progress.score, progress.threshold, traits, self._in_view(), pace), *decisions]
 
     def finish(self) -> list[Decision]:
         """The decisions still owed, the dominant person's first."""
@@ -136,6 +136,10 @@ class Recognition:
         if self._freshness.times_set_back != before:
             self._clock_starts.clear()
         return captured
+
+    def _in_view(self) -> str:
+        track = self._tracker.current
+        return track.id if track and (track.pools or track.box) else ""
 
     def _time_of(self, capture: Capture) -> float:
         now = time.monotonic() if capture.offset_seconds is None else capture.offset_seconds

@@ -125,6 +125,7 @@ class Interim:
     score: float | None = None
     threshold: float | None = None
     traits: Sequence[TraitEvidence] = ()
+    track: str = ""
     pace: Pace | None = None
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from biomux.engine.results import Candidate
 from biomux.errors import BiomuxError, Conflict, InvalidRequest, NotConfigured, NotFound, require
 from biomux.sdk import Slot
 from biomux.search.indexes import Indexes
-from biomux.security.lockout import Lockout, is_locked
+from biomux.security.lockout import Failures, Lockout, is_locked, wait_seconds
 from biomux.storage.details import DetailsChange, check_filter
 from biomux.storage.store import Store
 from biomux.storage.values import DAY_SECONDS, Entry, Gallery, Subject
@@ -30,6 +30,7 @@ class SubjectStatus:
     expire_time: float | None
     failed_verifications: int
     locked: bool
+    wait_seconds: float
 
     @property
     def name(self) -> str:
@@ -77,7 +78,11 @@ class SubjectManager:
         return self._statuses(gallery, self._store.subjects.page(gallery, after, size, containing, among))
 
     def update(self, gallery_name: str, name: str, change: DetailsChange) -> SubjectStatus:
-        self._store.subjects.update(gallery_name, self._enrolled_as(gallery_name, name), change)
+        held = self.get(gallery_name, name)
+        if change.expire_time and abs(change.expire_time - (held.expire_time or 0)) < 1e-3:
+            # It was read and sent back, which must not make the gallery's expiry the subject's own.
+            change = replace(change, expire_time=None, drop_expiry=False)
+        self._store.subjects.update(gallery_name, held.name, change)
         return self.get(gallery_name, name)
 
     def attributes(self, gallery_name: str, numbers: Collection[int]) -> dict[int, Mapping[str, str]]:
@@ -172,7 +177,7 @@ class SubjectManager:
         )
 
     def _statuses(self, gallery: Gallery, subjects: Sequence[Subject]) -> list[SubjectStatus]:
-        failures = self._lockout.counts([subject.number for subject in subjects])
+        failures = self._lockout.failures_of([subject.number for subject in subjects])
         outdated = set()
         for trait, space in {(entry.trait, entry.space) for each in subjects for entry in each.entries}:
             with suppress(BiomuxError):  # nobody need enroll again because a trait is down
@@ -184,8 +189,10 @@ class SubjectManager:
                 subject,
                 outdated,
                 subject.details.expire_time or (subject.enroll_time + lifetime if lifetime else None),
-                failures.get(subject.number, 0),
-                is_locked(gallery.policy, failures.get(subject.number, 0)),
+                failed.in_a_row,
+                is_locked(gallery.policy, failed.in_a_row),
+                wait_seconds(gallery.policy, failed),
             )
             for subject in subjects
+            for failed in [failures.get(subject.number, Failures())]
         ]

@@ -48,6 +48,9 @@ class AccessService:
         )
         return pb.ListApiKeysResponse(api_keys=map(_key, found), next_page_token=token)
 
+    async def GetOwnApiKey(self, request: pb.GetOwnApiKeyRequest) -> pb.ApiKey:
+        return _key(CALLER.get())
+
     async def RevokeApiKey(self, request: pb.RevokeApiKeyRequest) -> Empty:
         if not request.name.startswith(_PREFIX):
             raise InvalidRequest("BAD_NAME", f'A key\'s name is "apiKeys/ID", not {request.name!r}.')
@@ -71,7 +74,7 @@ class AccessService:
                     for name in ("actor", "action", "outcome", "subject", "subject_number", "peer", "repeats")
                 },
                 time=timestamp(row.time),
-                gallery=gallery_of(row),
+                gallery=gallery_of(row, wanted),
                 call_ids=row.calls.split(),
             )
             for row in rows

@@ -1,5 +1,6 @@
 """`biomux enroll`, `update`, `list`, `templates`, `delete`, `unlock` and `records`."""
 
+import time
 from collections import Counter
 from collections.abc import Callable
 from datetime import datetime
@@ -113,7 +114,7 @@ def _row(subject: Subject) -> list[str]:
     notes = [f"{count} {trait}" for trait, count in counts.items()]
     notes += ["locked"] * subject.locked + ["unreadable"] * subject.unreadable
     if subject.HasField("expire_time"):
-        notes.append(f"until {datetime.fromtimestamp(subject.expire_time.seconds):%Y-%m-%d %H:%M}")
+        notes.append(time.strftime("until %Y-%m-%d %H:%M", time.localtime(subject.expire_time.seconds)))
     return [subject.id, ", ".join(notes), attribute_text(subject.attributes)]
 
 
