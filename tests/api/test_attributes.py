@@ -149,7 +149,9 @@ def test_an_own_expiry_stands_in_for_the_gallerys(client, gallery):
     eventually(lambda: left() == [])
 
 
-def test_several_galleries_share_one_threshold_and_keep_their_rules(server, client, gallery, visitors):
+def test_several_galleries_share_one_threshold_and_keep_their_rules(
+    server, client, gallery, visitors, tmp_path
+):
     both = {"gallery": gallery, "more_galleries": [visitors, gallery]}
     assert outcome(client.identify(drawn(1), **both)) == "NO_MATCH NOBODY_ENROLLED"
     for person, place in ((1, visitors), (2, visitors), (3, visitors)):
@@ -168,6 +170,14 @@ def test_several_galleries_share_one_threshold_and_keep_their_rules(server, clie
             f"galleries/{gallery}",
             f"galleries/{visitors}",
         }
+    (probe := tmp_path / "probe.png").write_bytes(drawn(2, 1).file)
+    places = ["--gallery", gallery, "--gallery", visitors, "--where", "host=ada", "--source", "desk"]
+    said = cli(server.data_dir, "identify", "--iris", probe, *places, "--json").json
+    assert (said["subject"], said["source"], said["threshold"]) == (
+        "v2",
+        "desk",
+        pytest.approx(3 + math.log10(3)),
+    )
     client.enroll("v4", drawn(4, 2), gallery=visitors)
     assert client.identify(drawn(4, 1), **both).ambiguous
 

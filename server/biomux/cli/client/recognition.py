@@ -13,7 +13,6 @@ from biomux.cli.common import F, Run, command, gallery_option, options, server_o
 
 
 def search_options() -> Callable[[F], F]:
-    """A command passes its arguments through `take_galleries`."""
     return options(
         click.option(
             "--gallery",
@@ -24,11 +23,6 @@ def search_options() -> Callable[[F], F]:
         ),
         pairs_option("--where", "where", "Search only the subjects who have this attribute."),
     )
-
-
-def take_galleries(arguments: dict[str, Any]) -> None:
-    arguments["gallery"], *more = arguments["gallery"]
-    arguments |= {"more_galleries": more} if more else {}
 
 
 def decision_options() -> Callable[[F], F]:
@@ -57,7 +51,7 @@ def decision_options() -> Callable[[F], F]:
 def identify(run: Run, rate: float | None, each_face: bool, source_name: str, **arguments: Any) -> bool:
     """Finds out who the captures are of."""
     files = take_capture_files(arguments)
-    take_galleries(arguments)
+    arguments["gallery"], *arguments["more_galleries"] = arguments["gallery"]
     with run.client() as client:
         film = partial(client.stream_identify, decide_at_end=True, source_name=source_name)
         if not each_face:

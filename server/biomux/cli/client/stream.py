@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from biomux.cli.client.recognition import decision_options
+from biomux.cli.client.recognition import decision_options, search_options
 from biomux.cli.client.replies import say_result
-from biomux.cli.common import Run, command, gallery_option, server_option, trait_option
+from biomux.cli.common import Run, command, server_option, trait_option
 from biomux_client import Capture, Interim
 from biomux_client.addresses import is_address
 
@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     show_default=True,
     help="How long to wait for a match, or to enroll from a sensor.",
 )
-@gallery_option
+@search_options()
 @decision_options()
 @server_option
 def stream(
@@ -47,7 +47,8 @@ def stream(
     each_face: bool,
     require_blink: bool,
     seconds: float,
-    gallery: str,
+    gallery: tuple[str, ...],
+    where: dict[str, str],
     source_name: str,
     rate: float | None,
     explain: bool,
@@ -60,11 +61,13 @@ def stream(
         )
     if require_blink and enroll is not None:
         raise click.UsageError("--require-blink does not go with --enroll.")
+    if (gallery[1:] or where) and (verify is not None or enroll is not None):
+        raise click.UsageError("--where and a second --gallery are only for identifying.")
     from biomux_client.sources import Pacer
 
     pacer = Pacer()
     source, recorded = _open(pacer if continuous else None, **sensors)
-    shared: dict[str, Any] = {"gallery": gallery, "every_frame": recorded}
+    shared: dict[str, Any] = {"gallery": gallery[0], "every_frame": recorded}
     deciding: dict[str, Any] = shared | {
         "continuous": continuous,
         "window_seconds": seconds,
@@ -81,8 +84,9 @@ def stream(
                 verify, source, false_match_rate=rate, source_name=source_name, **deciding
             )
         else:
+            deciding |= {"more_galleries": gallery[1:], "where": where, "each_face": each_face}
             events = client.stream_identify(
-                source, false_positive_rate=rate, source_name=source_name, each_face=each_face, **deciding
+                source, false_positive_rate=rate, source_name=source_name, **deciding
             )
         for event in events:
             pacer.hear(event)
