@@ -95,6 +95,11 @@ def test_a_face_is_added_to_an_id_that_has_only_irises_only_on_request(desk, mod
     desk.drop({"photo.jpg": face(0)})
     desk.write("1001\n")
     expect(desk.verdict).to_contain_text("This id already existsAdd to Holder (1001)?")
+    expect(desk.verdict).not_to_contain_text("Their name")
+    desk.type("Name", "Guest\n")
+    expect(desk.verdict).to_contain_text("Their name will become Guest.")
+    desk.type("Name", "\n")
+    expect(desk.button("Add to them")).to_be_visible()
     desk.check_looks("taken")
     assert traits_of(client, gallery, "1001") == [("iris", "")]
     desk.press("Add to them")
@@ -227,6 +232,8 @@ def test_a_voice_alone_is_unconfirmed_until_another_trait_is_added(desk, models,
     desk.identify({"call.flac": voice(0, 1)})
     expect(desk.verdict).to_contain_text("Not confirmedThe voice alone is not enough.")
     expect(desk.verdict).not_to_contain_text("Nobody")
+    expect(desk.page.locator(".meter.warn")).to_have_count(2)
+    expect(desk.page.locator(".meter.good")).to_have_count(0)
     with desk.page.expect_file_chooser() as chooser:
         desk.press("Add a file of this person")
     chooser.value.set_files(desk.saved("iris.png", drawn(1, 1)))

@@ -125,6 +125,10 @@ def test_cancel_stores_nothing_or_says_that_it_came_too_late(desk, show, models,
     show(face(0).file)
     expect(desk.button("Enroll")).to_be_enabled()
     desk.check_looks("capturing")
+    show(EMPTY_ROOM)
+    expect(desk.button("Enroll")).to_be_disabled()  # or whoever had passed by would be stored
+    show(face(0).file)
+    expect(desk.button("Enroll")).to_be_enabled()
     desk.press("Cancel")
     assert desk.page.evaluate("camera.track.readyState") == "ended"
 

@@ -190,6 +190,16 @@ def test_galleries_with_long_names_are_made_told_apart_and_deleted(desk, server,
     desk.check_looks("delete")
     desk.keys.press("Escape")
 
+    client.enroll("a", drawn(1), gallery=north, attributes={"name": "Namesake"})
+    desk.follow("a")
+    expect(desk.button("Delete subject")).to_be_visible()
+    southerner = desk.page.url
+    desk.go_to("Events")
+    desk.field("Gallery").press("ArrowUp")
+    desk.page.go_back()
+    expect(desk.page.get_by_role("heading", level=2).first).to_have_text("a")
+    expect(desk.field("Gallery")).to_have_value(south)
+
     desk.go_to("Galleries")
     desk.press(f"Settings of {south}")
     desk.type("Erase subjects after this many days", "30\n")
@@ -205,7 +215,10 @@ def test_galleries_with_long_names_are_made_told_apart_and_deleted(desk, server,
     expect(desk.news).to_contain_text(f"Deleted the gallery {south}.")
     desk.go_to("Subjects")
     expect(desk.field("Gallery").locator("option")).to_have_text([north])
-    client.delete_gallery(north)
+    desk.page.goto(southerner)
+    expect(desk.news).to_contain_text(f"The gallery {south} was not found. You are now in {north}.")
+    expect(desk.button("Delete subject")).to_have_count(0)
+    client.delete_gallery(north, force=True)
 
 
 def test_a_sensors_key_is_shown_once_opens_in_its_gallery_and_is_revoked(desk, server, client, gallery):

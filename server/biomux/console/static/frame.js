@@ -17,7 +17,7 @@ import { turns } from "./turns.js";
 import { address, readAddress } from "./ui/addresses.js";
 import { brand, button, fill, html, muted, userText } from "./ui/dom.js";
 import { GalleryPicker } from "./ui/gallery-picker.js";
-import { clearNotices } from "./ui/notices.js";
+import { clearNotices, notify } from "./ui/notices.js";
 import { enumName } from "./ui/words.js";
 
 const PAGES = [
@@ -39,10 +39,7 @@ export function showFrame(screen, session) {
   const nextVisit = turns(session.ended);
   let shown = {};
 
-  const picker = new GalleryPicker(session, () => {
-    history.replaceState(null, "", address(shown.page.id));
-    open(shown.page, "");
-  });
+  const picker = new GalleryPicker(session, () => openAfresh(shown.page));
 
   async function galleriesChanged() {
     await session.readGalleries();
@@ -60,11 +57,22 @@ export function showFrame(screen, session) {
     fill(content, shown.node);
   }
 
+  /** Without the address's argument, which was meant for another gallery. */
+  function openAfresh(page) {
+    history.replaceState(null, "", address(page.id));
+    open(page, "");
+  }
+
   function route() {
-    const { pageId, argument } = readAddress();
+    const before = picker.gallery;
+    const { pageId, argument, gallery = before } = readAddress();
     const page = pages.find(({ id }) => id === pageId) ?? pages[0];
-    if (page === shown.page && shown.follow) return shown.follow(argument);
-    open(page, argument);
+    if (page === shown.page && gallery === before && shown.follow) return shown.follow(argument);
+    picker.refresh(gallery);
+    if (gallery && gallery !== picker.gallery) {
+      openAfresh(page);
+      notify(`The gallery ${gallery} was not found. You are now in ${picker.gallery}.`, { tone: "warn" });
+    } else open(page, argument);
     scrollTo(0, 0);
     (content.querySelector("[data-first]") ?? heading).focus();
   }

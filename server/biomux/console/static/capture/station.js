@@ -3,7 +3,7 @@
 // It is always in one phase, and each `begin` ends whatever was going on for the person before:
 //   ready      waits for files, or for the sensors to be started
 //   watching   the sensors feed a search
-//   capturing  the sensors feed an enrollment, which has too little so far
+//   capturing  the sensors feed an enrollment, which has too little so far, or nobody in view
 //   captured   it has enough
 //   sending    a reply is on its way
 

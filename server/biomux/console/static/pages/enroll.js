@@ -9,7 +9,7 @@ import { ResultPanel, WORKING } from "../results/panel.js";
 import { address } from "../ui/addresses.js";
 import { button, field, html, input, linkButton, muted } from "../ui/dom.js";
 import { notify } from "../ui/notices.js";
-import { fullName } from "../ui/people.js";
+import { fullName, nameIn } from "../ui/people.js";
 import { day, slotName } from "../ui/words.js";
 
 const READY = { kind: "Ready", headline: "Add someone", lines: ["Give them an id, then capture them."] };
@@ -60,7 +60,7 @@ export function enrollPage({ session, gallery, argument, left }) {
       const body = fromFiles && (await station.tray.addTo(new FormData(), turn));
       // Asked first, so that nobody stands at the camera for nothing. `expect` covers an id that is taken meanwhile.
       const holder = intent.expect === NEW.expect && (await holderOf(own.subject, turn));
-      if (holder) return end(takenView(holder));
+      if (holder) return end(takenView(holder, own.name));
       const reply = await (fromFiles ? sendFiles(own, intent, body) : capture(own, intent));
       if (turn.aborted)
         return tellLate(own, reply.outcome === "ENROLL_OUTCOME_ENROLLED" ? "was stored" : "was not stored");
@@ -131,7 +131,7 @@ export function enrollPage({ session, gallery, argument, left }) {
   }
 
   /** The keyboard lands on the harmless answer. */
-  function takenView(holder) {
+  function takenView(holder, newName) {
     const another = button("Use another id", () => {
       reset();
       id.select();
@@ -141,7 +141,10 @@ export function enrollPage({ session, gallery, argument, left }) {
       tone: "warn",
       kind: "This id already exists",
       headline: `Add to ${fullName(holder)}?`,
-      lines: ["Go on only if this is the same person."],
+      lines: [
+        "Go on only if this is the same person.",
+        newName && newName !== nameIn(holder.attributes) && `Their name will become ${newName}.`,
+      ],
       note: `Enrolled on ${day(holder.createTime)}, with: ${slotNames(holder.templates)}`,
       actions: [
         another,

@@ -29,15 +29,16 @@ export class Meters {
 const emptyMeter = () => html("div", {}, html("span"), html("span"), html("div", { class: "track" }));
 
 /** A sensor's key gets no scores, and so no bars. */
-export function scoreBars({ score, threshold, traits }) {
+export function scoreBars({ score, threshold, traits, outcome = "OUTCOME_MATCH" }) {
   if (score === undefined) return {};
+  const pastThreshold = outcome === "OUTCOME_MATCH" ? "good" : "warn"; // green under a refusal would read as a pass
   const full = Math.max(threshold / THRESHOLD_AT, score, ...traits.map((each) => each.score));
   const bar = (name, value, classes = "") => ({
     name,
     text: value.toFixed(1),
     filled: value / full,
     mark: threshold / full,
-    classes: `marked ${classes} ${value >= threshold ? "good" : ""}`,
+    classes: `marked ${classes} ${value >= threshold ? pastThreshold : ""}`,
   });
   const odds = number((10 ** threshold).toPrecision(2));
   return {

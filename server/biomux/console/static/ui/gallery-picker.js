@@ -6,7 +6,7 @@ import { field, fill, html, input, options } from "./dom.js";
 const LONGEST_IN_A_NARROW_FIELD = 28;
 
 export class GalleryPicker {
-  gallery = sessionStorage.getItem("gallery") ?? "default";
+  gallery = sessionStorage.getItem("gallery");
   node = html("div", { class: "gallery-picker" });
   #inFull = html("p", { class: "muted", "aria-hidden": "true" });
   #session;
@@ -15,10 +15,10 @@ export class GalleryPicker {
   constructor(session, onChange) {
     this.#session = session;
     this.#onChange = onChange;
-    this.refresh();
   }
 
-  refresh() {
+  /** Shows the `wanted` gallery, or another if the key has none such. */
+  refresh(wanted = this.gallery) {
     const ids = this.#session.galleryIds;
     const change = ({ target }) => {
       if (!target.reportValidity()) return;
@@ -28,7 +28,7 @@ export class GalleryPicker {
     const control = ids.length
       ? html("select", { change }, ...options(ids.map((id) => [id, id])))
       : input({ change, required: true, pattern: GALLERY_PATTERN, title: GALLERY_RULE, autocapitalize: "off" });
-    this.#choose([this.gallery, "default"].find((id) => !ids.length || ids.includes(id)) ?? ids[0]);
+    this.#choose([wanted ?? "default", "default"].find((id) => !ids.length || ids.includes(id)) ?? ids[0]);
     control.value = this.gallery;
     fill(this.node, field("Gallery", control), this.#inFull);
   }
