@@ -48,7 +48,9 @@ def test_the_empty_platen_has_no_finger(client):
 
 
 @pytest.mark.parametrize("name", ["crossmatch/012-3/2.png", "uareu/017-1/2.png", "fvc2004-db1/104/1.png"])
-@pytest.mark.parametrize(("background", "strength", "noise"), [(255, 0.03, 0), (230, 0.1, 2), (90, 0.2, 3)])
+@pytest.mark.parametrize(
+    ("background", "strength", "noise"), [(255, 0.03, 0), (230, 0.1, 2), (90, 0.2, 3), (240, 0.2, 2)]
+)
 def test_a_residue_is_no_finger_on_any_platen(client, name, background, strength, noise):
     owner = picture(name)
     platen = with_residue(np.full(owner.shape, background), owner, strength)
@@ -58,7 +60,7 @@ def test_a_residue_is_no_finger_on_any_platen(client, name, background, strength
 
 @pytest.mark.parametrize("name", ["crossmatch/012-3", "uareu/017-1"])
 def test_a_light_touch_still_matches(client, name):
-    light = faded(picture(f"{name}/2.png"), np.random.default_rng(0), 0.2)
+    light = faded(picture(f"{name}/2.png"), np.random.default_rng(0), 0.35)
     assert outcome(client.compare([scan(picture(f"{name}/1.png"))], [scan(light)])) == "MATCH"
 
 
@@ -97,6 +99,16 @@ def test_a_finger_over_a_strong_residue_is_refused_by_name(client):
 def test_a_residue_that_outweighs_faint_fingers_matches_only_in_the_same_picture(client):
     residue, random = last_user("minex/013-05/s1_1.jpg"), np.random.default_rng(0)
     scans = [scan(with_residue(faded(each, random, 0.35), residue, 0.5)) for each in cards(11)]
+    usable = [each for each in scans if outcome(client.compare([each], [each])) == "MATCH"]
+    assert len(usable) >= 3
+    assert stranger_scores(client, usable).max() < 3
+
+
+def test_fingers_that_move_a_shared_residues_minutiae_do_not_match(client):
+    residue = last_user("minex/013-05/s1_1.jpg")
+    names = ("015-05/s2", "045-02/s1", "019-10/s1", "021-04/s1", "021-07/s1")
+    fingers = (on_platen(picture(f"minex/{name}_1.jpg"), np.random.default_rng(0)) for name in names)
+    scans = [scan(with_residue(each, residue, 0.75)) for each in fingers]
     usable = [each for each in scans if outcome(client.compare([each], [each])) == "MATCH"]
     assert len(usable) >= 3
     assert stranger_scores(client, usable).max() < 3

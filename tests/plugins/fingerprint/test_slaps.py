@@ -70,12 +70,13 @@ def test_fingers_cut_from_the_card_match_their_own_rolled_print_and_no_other(sla
         by_name = scores(finger, rolled())
         own = by_name.pop(name)
         assert max(by_name.values()) < 4
-        assert own >= 4 or name == "right-little", name
+        assert own >= 4, name
 
 
-@pytest.mark.xfail(reason="The flat print is the finger's tip, most of which the rolled one lacks.")
-def test_the_cards_right_little_finger_matches_its_rolled_print():
-    assert scores(fingers_of(picture(RIGHT), RIGHT)["right-little"], rolled())["right-little"] >= 4
+def test_a_rolled_print_finds_its_flat_tip_as_well_as_the_tip_finds_it():
+    tip = fingers_of(picture(RIGHT), RIGHT)["right-little"]
+    forth = scores(tip, rolled())["right-little"]
+    assert scores(picture("right-little"), {"tip": extractor.extract(tip)})["tip"] == pytest.approx(forth)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Where a finger presses on the platen, as against the faint prints that earlier fingers left on it."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -15,6 +17,19 @@ _FRINGE = 3
 _HARMLESS_BLOCKS = 200
 """Faint ridges of a smaller area hold two or three minutiae at most."""
 _CLEAREST_SHARE = 0.2
+_CREST = 1.5
+"""A ridge's height, in standard deviations."""
+
+
+class Touch(NamedTuple):
+    """The clearest part of a print, which is what matches. Under a smudged finger it may be a residue."""
+
+    depth: float
+    darkness: float
+    """How far the ridges' crests are from the platen's grey."""
+    room: float
+    """How far they could be: from there to black, or to white."""
+    clarity: float
 
 
 def ridge_depth(smooth: Array, strength: Array) -> Array:
@@ -28,16 +43,20 @@ def firm_depth(depth: Array, repeats: Array) -> float:
     return float(np.quantile(depth[repeats > _RIDGED], 0.9))
 
 
-def clearest_depth(depth: Array, clarity: Array) -> float:
-    """The depth of the part that matches best. Under a smudged finger, that may be a residue."""
-    return float(np.median(depth[clarity >= np.quantile(clarity[clarity > 0], 1 - _CLEAREST_SHARE)]))
-
-
 def platen_shade(grey: Array, outline: Array) -> Array:
     """By block, the mean grey less that of the bare platen; or 0, if none of it shows."""
     means = blur(blocks(grey.astype(np.float32)), 1.0)
     shade: Array = means - (means if outline.all() else np.median(means[~outline]))
     return shade
+
+
+def clearest_touch(grey: Array, depth: Array, shade: Array, clarity: Array) -> Touch:
+    clearest = clarity >= np.quantile(clarity[clarity > 0], 1 - _CLEAREST_SHARE)
+    means, depth, shade = blocks(grey)[clearest], depth[clearest], shade[clearest]
+    platen = float(np.mean(means - shade))
+    darkness = np.maximum(np.abs(shade), _CREST * depth) + _CREST * depth
+    room = max(platen, 255 - platen)
+    return Touch(*(float(np.median(each)) for each in (depth, darkness, room, clarity[clearest])))
 
 
 def contact_area(outline: Array, depth: Array, shade: Array, firm: float) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 from biomux.sdk import Array, Image, show
 from biomux_plugins.fingerprint.extraction import screening
 from biomux_plugins.fingerprint.extraction.contact import (
-    clearest_depth,
+    clearest_touch,
     contact_area,
     firm_depth,
     platen_shade,
@@ -88,6 +88,8 @@ def read_print(image: Image) -> tuple[Print, float]:
     show("clarity", clarity)
     show("minutiae", lambda: _drawn(wave.real * pixels(outline.astype(np.float32)), minutiae))
     screening.require_minutiae(len(minutiae.places))
+    touch = clearest_touch(grey, depth, shade, clarity)
+    screening.require_pressure(touch)
     screening.require_one_print(crossed_share(ridges, outline))
 
     period = float(np.average(periods, weights=clarity**2 + 1e-9))
@@ -103,7 +105,7 @@ def read_print(image: Image) -> tuple[Print, float]:
         true_scale=stated is not None,
         corner=complex(*box[:2]) * BLOCK * scale,
         extent=complex(*image.grey.shape[::-1]) * zoom * scale,
-        depth=clearest_depth(depth, clarity),
+        depth=touch.depth,
     )
     return finger, dpi
 

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from biomux.sdk import Array, Image, Unusable
+from biomux_plugins.fingerprint.extraction.contact import Touch
 from biomux_plugins.fingerprint.extraction.ridges import BLOCK, PERIOD, blocks, blur
 
 _BLANK_SPREAD = 2.0
@@ -18,6 +19,11 @@ _LEAST_REPETITION = 0.14
 _LEAST_FINENESS = 1.5
 _LEAST_DEPTH = 5.5
 """In grey levels. Live scans have 30 to 60, most inked cards 10 to 35, and the lightest 6."""
+_RESIDUE_DARKNESS = 0.18
+"""As a share of the room. Live scans have 0.45 and more, and inked cards whose ridges are whole 0.19 and more."""
+_BROKEN_TO_WHOLE = (0.65, 0.8)
+_GREY_TO_PLAIN_PLATEN = (128, 200)
+"""Of the room. A picture whose ground is mid-grey lacks contrast, however hard the finger presses."""
 _MOST_CROSSED = 0.036
 """Live scans stay under 0.025, and inked cards under 0.032."""
 _MOST_STRAIGHTNESS = 0.945
@@ -67,10 +73,15 @@ def is_fine_grained(grey: Array, outline: Array) -> bool:
 def require_finger(ridge_depth: float) -> None:
     """The grease that the last finger left holds its whole pattern, only fainter."""
     if ridge_depth < _LEAST_DEPTH:
-        raise Unusable(
-            "NO_FINGER",
-            "No finger is on the sensor, only a faint trace. Wipe it, then press a finger firmly.",
-        )
+        raise _no_finger()
+
+
+def require_pressure(touch: Touch) -> None:
+    """A dry finger is faint because it touches poorly, so its ridges break up. A residue's stay whole."""
+    whole = np.interp(touch.clarity, _BROKEN_TO_WHOLE, (0, 1))
+    plain = np.interp(touch.room, _GREY_TO_PLAIN_PLATEN, (0, 1))
+    if touch.darkness < whole * plain * _RESIDUE_DARKNESS * touch.room:
+        raise _no_finger()
 
 
 def require_one_print(crossed_share: float) -> None:
@@ -95,6 +106,12 @@ def require_self_match(similarity: float) -> None:
     """A print that would hardly match its own copy can never be recognised."""
     if similarity < _LEAST_SELF_SIMILARITY:
         raise _too_few_minutiae()
+
+
+def _no_finger() -> Unusable:
+    return Unusable(
+        "NO_FINGER", "No finger is on the sensor, only a faint trace. Wipe it, then press a finger firmly."
+    )
 
 
 def _too_few_minutiae() -> Unusable:

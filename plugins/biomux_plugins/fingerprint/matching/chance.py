@@ -13,17 +13,18 @@ from biomux_plugins.fingerprint.matching.pairing import MOST_PAIRS, compiled
 _USUAL_DENSITY, _DENSITY_COST = 0.43, 6.0
 _USUAL_RECORD_DENSITY, _RECORD_DENSITY_COST = 0.37, 10.0
 """A record has no ridge spacing to tell against a stranger, so crowding counts sooner."""
-_AMPLE_CELLS, _SMALLNESS_COST = 300, 0.8
-_AMPLE_CLARITY, _UNCLARITY_COST = 0.55, 2.0
+_AMPLE_CELLS, _SMALLNESS_COST = 300, 1.7
+_AMPLE_CLARITY, _UNCLARITY_COST = 0.55, 4.5
 
 _SAME_SPOT = 5.0
 """In pixels."""
-_FIXED_PAIR_COST = 2.5
+_FIXED_PAIR_COST = 3.2
 """More than a pair can earn."""
 _SAME_FINGER_SHARE, _OTHER_FINGER_SHARE = 0.92, 0.72
 _SAME_FINGER_BEND, _OTHER_FINGER_BEND = 0.03, 0.08
 _FAINT_DEPTH, _FIRM_DEPTH = 20.0, 26.0
-_SAME_PICTURE_SHARE, _OTHER_PICTURE_SHARE = 0.98, 0.88
+_SAME_PICTURE_SHARE, _OTHER_PICTURE_SHARE = 0.98, 0.93
+_SAME_PICTURE_DEPTH, _OTHER_PICTURE_DEPTH = 1.03, 1.08
 _NOWHERE = 1e6
 
 
@@ -64,26 +65,37 @@ def places_in_frame(reference: Array, its_frame: Array, frame: Array) -> Array:
 
 
 @compiled
+def one_platen(frame: Array, its_frame: Array) -> bool:
+    """Whether two captures have the same shape, unlike the prints that were cut from two cards."""
+    return bool(abs(frame[2] * its_frame[3] - frame[3] * its_frame[2]) < 0.01 * frame[2] * its_frame[3])
+
+
+@compiled
 def _on_one_spot(probe: Array, own: int, places: Array, other: int) -> bool:
     x, y = probe[X, own] - places[X, other], probe[Y, own] - places[Y, other]
     return bool(x * x + y * y < _SAME_SPOT**2)
 
 
 @compiled
-def fixed_pairs(probe: Array, places: Array, mates: Array) -> int:
-    """The pairs that lie on the same pixels of both captures, as scratches and residue do."""
+def fixed_pairs(warp: Array, places: Array, mates: Array) -> int:
+    """The pairs that the warp leaves on the same pixels of both captures, as it does scratches and residue.
+
+    It is steadier than the minutiae, which each finger on top of a residue moves a little.
+    `places` are those of the warped print's minutiae, in the other's box.
+    """
     count = 0
     for own, other in enumerate(mates):
-        count += other >= 0 and _on_one_spot(probe, own, places, other)
+        count += other >= 0 and _on_one_spot(warp, own, places, own)
     return count
 
 
 @compiled
-def residue_doubt(probe: Array, reference: Array, places: Array, depth: float) -> float:
-    """From 0 to 1. A residue can outweigh two faint fingers, so faint prints must agree in nearly every minutia.
+def residue_doubt(probe: Array, reference: Array, places: Array, depths: tuple[float, float]) -> float:
+    """From 0 to 1. A residue can outweigh two faint fingers, so faint prints must be one picture.
 
-    `depth` is that of the deeper print, or 0 if neither is known.
+    They must agree in nearly every minutia, and in their ridges' depth unless one is 0 for unknown.
     """
+    shallower, depth = min(depths), max(depths)
     faint = _ramp(depth, _FIRM_DEPTH, _FAINT_DEPTH)
     if not (depth and faint):
         return 0.0
@@ -94,7 +106,8 @@ def residue_doubt(probe: Array, reference: Array, places: Array, depth: float) -
                 shared += probe[RELIABILITY, own] + reference[RELIABILITY, other]
                 break
     share = shared / (probe[RELIABILITY].sum() + reference[RELIABILITY].sum())
-    return float(faint * _ramp(share, _SAME_PICTURE_SHARE, _OTHER_PICTURE_SHARE))
+    darkened = _ramp(depth / shallower, _SAME_PICTURE_DEPTH, _OTHER_PICTURE_DEPTH) if shallower else 0.0
+    return float(faint * max(_ramp(share, _SAME_PICTURE_SHARE, _OTHER_PICTURE_SHARE), darkened))
 
 
 @compiled

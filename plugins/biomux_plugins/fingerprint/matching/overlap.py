@@ -18,7 +18,7 @@ from biomux_plugins.fingerprint.matching.pairing import compiled, f32, least
 
 _WORST_BEND = f32(0.4)
 # A small overlap proves little, so each mean starts from this many cells that are as unlike as strangers'.
-_DOUBT_CELLS = 8.0
+_DOUBT_CELLS = 4.0
 _STRANGERS_BEND = 0.15
 _STRANGERS_SPACING = 0.08
 
@@ -43,8 +43,10 @@ def anchored_cells(probe: Array, field: Array) -> Array:
 
 
 @compiled
-def ridge_differences(cells: Array, warp: Array, field: Array) -> tuple[np.floating, np.floating, Array]:
-    """How much the ridges differ in direction and in spacing; and the probe's clarity by reference cell."""
+def ridge_differences(
+    cells: Array, warp: Array, field: Array
+) -> tuple[np.floating, np.floating, np.floating, Array]:
+    """The clear overlap's width; how its ridges differ in direction and spacing; and the probe's clarity by cell."""
     rows, columns = field.shape[1:]
     covered = np.zeros((rows, columns + 1), f32)
     area = bend = spaced = gaps = squares = f32(0)
@@ -71,6 +73,7 @@ def ridge_differences(cells: Array, warp: Array, field: Array) -> tuple[np.float
             squares += weight * gap * gap
     scatter = squares - gaps * gaps / (spaced + 1e-6)
     return (
+        np.sqrt(2.0 * area),  # only every other cell is visited
         (bend + _DOUBT_CELLS * _STRANGERS_BEND) / (area + _DOUBT_CELLS),
         np.sqrt((scatter + _DOUBT_CELLS * _STRANGERS_SPACING**2) / (spaced + _DOUBT_CELLS)),
         covered,

@@ -24,6 +24,8 @@ _STRETCH_VARIANCE = f32(8.0**2)
 _STRETCH_SCALE = f32(1 / 110.0**2)
 _SHIFT_VARIANCE = f32(10.0**2)
 _PLACE_VARIANCE = f32(2.4**2)
+_ALONG_VARIANCE, _ACROSS_VARIANCE = f32(2.8**2), f32(1.3**2)
+"""Pressure and noise slide a minutia along its ridge, but hardly across."""
 _ANGLE_VARIANCE = f32(0.16**2)
 _GATE = f32(13.0)
 """The squared miss in place and heading, in standard deviations, up to which two minutiae are mates."""
@@ -158,23 +160,24 @@ def grow_pairs(probe: Array, reference: Array, own: int, other: int) -> tuple[Ar
         for each in range(count):
             costs[each] = abs(spread[each]) + visited[each]
         own = least(costs, count)
-        other = _nearest_mate(probe, own, reference, warp, spread[own] + _PLACE_VARIANCE, taken, costs)
+        other = _nearest_mate(probe, own, reference, warp, spread[own], taken, costs)
         cost = costs[other]
     return mates, warp, odds
 
 
 @compiled
 def _nearest_mate(
-    probe: Array, own: int, reference: Array, warp: Array, variance: np.float32, taken: Array, costs: Array
+    probe: Array, own: int, reference: Array, warp: Array, spread: np.float32, taken: Array, costs: Array
 ) -> int:
     """The free minutia that best fits the predicted place and heading. Fills `costs` with every one's miss."""
     heading_x = warp[2, own] * probe[COSINE, own] - warp[3, own] * probe[SINE, own]
     heading_y = warp[3, own] * probe[COSINE, own] + warp[2, own] * probe[SINE, own]
-    tightness = f32(1) / variance
+    along, across = f32(1) / (spread + _ALONG_VARIANCE), f32(1) / (spread + _ACROSS_VARIANCE)
     for each in range(len(taken)):
-        miss = (reference[X, each] - warp[0, own]) ** 2 + (reference[Y, each] - warp[1, own]) ** 2
+        x, y = reference[X, each] - warp[0, own], reference[Y, each] - warp[1, own]
+        miss = (x * heading_x + y * heading_y) ** 2 * along + (y * heading_x - x * heading_y) ** 2 * across
         twist = (reference[COSINE, each] - heading_x) ** 2 + (reference[SINE, each] - heading_y) ** 2
-        costs[each] = miss * tightness + twist / _ANGLE_VARIANCE + taken[each]
+        costs[each] = miss + twist / _ANGLE_VARIANCE + taken[each]
     return int(least(costs, len(taken)))
 
 
