@@ -1,6 +1,7 @@
 """MINEX's people, with eight fingers each, through a server."""
 
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -77,20 +78,45 @@ def own_hands(client: Client) -> dict[str, Any]:
     }
 
 
+def owners(client: Client) -> dict[str, Any]:
+    """What the check for contradictions costs: why owners are missed, by the number of fingers that they send."""
+    found = {}
+    for count in SUBSETS:
+        decisions = [
+            client.verify(person, *probe, gallery=GALLERY)
+            for person in people()
+            for start in range(0, len(FINGERS), count)
+            if (probe := prints(person, FINGERS[start : start + count]))
+        ]
+        missed = Counter(
+            d.reason_code or "LOW_SCORE" for d in decisions if d.outcome != Outcome.OUTCOME_MATCH
+        )
+        found[f"{count}_fingers"] = {"hands": len(decisions), "missed": dict(missed)}
+    return found
+
+
 def mixed_hands(client: Client) -> dict[str, Any]:
-    """Some of a person's own fingers, with the rest from the next person."""
+    """Some of a person's own fingers, with the rest from the next person.
+
+    Nothing can expose a borrowed finger where the subject's own was too poor to enroll.
+    """
     names, found = list(people()), {}
     for own in (1, 2, 3):
-        matches = []
+        decisions = []
         for at, (person, stranger) in enumerate(zip(names, [*names[1:], names[0]], strict=True)):
             for hand in (RIGHT, LEFT):
                 order = np.roll(hand, at).tolist()
                 probe = prints(person, order[:own]) + prints(stranger, order[own:])
                 if len(probe) == len(hand):
-                    matches.append(
-                        client.verify(person, *probe, gallery=GALLERY).outcome == Outcome.OUTCOME_MATCH
-                    )
-        found[f"{own}_own_of_4"] = {"hands": len(matches), "matched": sum(matches)}
+                    decisions.append(client.verify(person, *probe, gallery=GALLERY))
+        matches = [
+            each.candidates[0].traits[0] for each in decisions if each.outcome == Outcome.OUTCOME_MATCH
+        ]
+        found[f"{own}_own_of_4"] = {
+            "hands": len(decisions),
+            "matched": len(matches),
+            "of_which_lack_a_reference": sum(len(each.positions) < len(RIGHT) for each in matches),
+        }
     return found
 
 

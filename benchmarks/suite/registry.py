@@ -14,7 +14,10 @@ from benchmarks.registry import card, dependence, hands, large
 
 def _hands() -> dict[str, Any]:
     with hands.registry() as client:
-        return {part.__name__: part(client) for part in (hands.own_hands, hands.mixed_hands, hands.strangers)}
+        return {
+            part.__name__: part(client)
+            for part in (hands.own_hands, hands.owners, hands.mixed_hands, hands.strangers)
+        }
 
 
 def _card() -> dict[str, Any]:

@@ -1,16 +1,22 @@
 """Fingers and eyes are named from a list, add up as evidence, and must not contradict one another."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from scipy.special import log_ndtr
 
 from benchmarks.embedded import embedded_in
 from benchmarks.registry.hands import LEFT, RIGHT, people, prints
+from biomux.engine.matching.shortlist import shortlist
+from biomux.engine.plugins.pipeline import TemplateSet
 from biomux.engine.requests import Capture, Enrollee, Query
 from biomux.evidence.positions import CORRELATION, joint_scores
-from biomux.sdk import EYES, FINGERS_AND_SLAPS, NO_POSITIONS, PALMS
+from biomux.sdk import EYES, FINGERS_AND_SLAPS, NO_POSITIONS, PALMS, Template
 from biomux.storage.values import Policy
 from biomux_client import captures
+from biomux_plugins.fingerprint import FingerprintExtractor
+from biomux_plugins.fusion import LikelihoodRatioFuser
 from tests.admin_cli import tried
 from tests.harness import drawn, face, outcome, refused
 from tests.shared import captures as sample
@@ -80,6 +86,37 @@ def test_fingers_add_up_but_one_finger_counts_once_and_a_mixed_hand_is_no_match(
     assert "index" not in mixed.reason
     reference, probe = (relabelled(prints(ada, RIGHT[:1] * 4, take), RIGHT) for take in (0, 1))
     assert client.compare(reference, probe).score <= alone["right-index"] + 0.01
+
+
+def test_a_hint_excuses_no_strangers_finger_but_a_junk_print_or_one_of_eight_is_pardoned(client, gallery):
+    sample("fingerprint/minex")
+
+    def verified(person, fingers, stranger="", borrowed=()):
+        own = prints(person, [each for each in fingers if each not in borrowed])
+        return outcome(client.verify(person, *own, *prints(stranger or person, borrowed), gallery=gallery))
+
+    for person in ("017", "031"):
+        client.enroll(person, *prints(person, RIGHT + LEFT, 0), gallery=gallery)
+    assert verified("017", LEFT, "019", ["10"]) == "NO_MATCH CAPTURES_CONTRADICT"  # which has a hint
+    assert verified("017", RIGHT + LEFT, "019", ["02"]) == "MATCH 017"
+    assert verified("017", RIGHT + LEFT, "019", ["02", "03"]) == "NO_MATCH CAPTURES_CONTRADICT"
+    assert verified("031", LEFT) == "MATCH 031"  # though the ring finger is a smear that scores 0
+
+
+def test_the_search_lists_a_mate_whom_each_finger_ranks_only_fairly():
+    random, subjects = np.random.default_rng(0), 100_000
+    cosines = random.normal(size=(4, subjects))
+    cosines[:, 0] = 2.0, 0, 1.3, 1.3
+
+    def nearest(_, position, count):
+        order = np.argsort(-cosines[int(position)])[:count]
+        return order, cosines[int(position), order]
+
+    extractor, pipeline = FingerprintExtractor(None), Mock(gallery=Mock(subject_count=subjects))
+    pipeline.required_curves.return_value, pipeline.fuser = extractor.curves, LikelihoodRatioFuser()
+    index = Mock(spaces=lambda: {extractor.space: Mock(nearest=nearest)}, subjects=lambda _, numbers: numbers)
+    probe = [TemplateSet(extractor, str(at), [Template(np.ones(2), 0.5)]) for at in range(4)]
+    assert 0 in shortlist(pipeline, index, probe, 1)
 
 
 def test_a_second_face_or_an_iris_that_contradicts_is_no_match(client, gallery, models):

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import ndtri
 
 from biomux.engine.matching.comparison import curve_of
 from biomux.engine.plugins.isolation import guarded
 from biomux.engine.plugins.pipeline import Pipeline, TemplateSet
-from biomux.sdk import unit
+from biomux.sdk import Array, unit
 from biomux.search.protocol import GalleryIndex
 from biomux.storage.values import Subject
 from biomux.telemetry.stages import timed
@@ -22,7 +23,7 @@ def shortlist(
     """The nearest by the weighted keys of all template sets joined.
 
     The dot product of joined keys is the weighted sum of each key's own, so each index is searched
-    alone, and a subject may lack any trait. One who is not on a set's list counts as the last on it.
+    alone, and a subject may lack any trait. Keys differ in how strangers spread, so their ranks are added.
     Each set's very nearest are added, so that one good finger finds a mate whom the others miss.
     """
     count = max(at_least, *(template_set.matcher.shortlist for template_set in template_sets))
@@ -37,17 +38,16 @@ def shortlist(
                     [(template.quality + 0.05) * template.key for template in template_set.templates], axis=0
                 )
             )
-            subjects, cosines = keys.nearest(
+            subjects, _ = keys.nearest(
                 key, template_set.position, count * (JOINT_DEPTH if template_sets[1:] else 1)
             )
             if len(subjects):
-                lead = cosines - cosines[-1] + 1e-6
                 with guarded(pipeline.fuser.name):
                     weight = pipeline.fuser.search_weight(
                         curve_of(pipeline, template_set), template_set.templates[0].quality
                     )
                 listed.append(subjects)
-                leads.append(weight * lead / np.median(lead))  # keys differ in how widely strangers spread
+                leads.append(weight * _leads(len(subjects), pipeline.gallery.subject_count))
         if not listed:
             return []
         numbers, places = np.unique(np.concatenate(listed), return_inverse=True)
@@ -56,3 +56,12 @@ def shortlist(
         return index.subjects(
             pipeline.gallery, list(dict.fromkeys(np.concatenate([jointly, *alone]).tolist()))
         )
+
+
+def _leads(listed: int, subjects: int) -> Array:
+    """By rank, how many standard deviations a listed subject stands above the average of those not listed."""
+    shares = np.arange(1, listed + 1) / (max(subjects, listed) + 1)
+    deviations = -ndtri(shares)
+    unlisted = -np.exp(-(deviations[-1] ** 2) / 2) / np.sqrt(2 * np.pi) / (1 - shares[-1])
+    leads: Array = deviations - unlisted
+    return leads
