@@ -1,9 +1,11 @@
 """NIST BSSR1: the face and two fingers of 517 people, fused by the server's own code.
 
-The set has two face matchers. The second counts as a further plugin's trait, or is left out.
+The set's two face matchers see one picture, so they are two spaces of one trait, whose better score counts.
+For comparison, the second is also left out, or passed off as a trait of its own, which breaks the stated rate.
 """
 
 from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from biomux.engine.plugins.pipeline import TemplateSet
 from biomux.evaluation.scoring import as_trials
 from biomux.evidence.fitting import fit_curve
 from biomux.evidence.rates import fnmr_at_fmr
+from biomux.evidence.thresholds import threshold
 from biomux.sdk import Array, Matcher, Slot, Template
 from biomux.storage.values import Subject
 
@@ -24,7 +27,7 @@ QUALITY = 0.625
 FAILURE = -1
 SLOTS = {
     "face_c": Slot("face"),
-    "face_g": Slot("second_face"),
+    "face_g": Slot("face"),
     "finger_left": Slot("fingerprint", "left-index"),
     "finger_right": Slot("fingerprint", "right-index"),
 }
@@ -58,6 +61,9 @@ def measure() -> dict[str, Any]:
         for method in folds[0]:
             scores = as_trials(np.concatenate([fold[method].ravel() for fold in folds]))
             rates.setdefault(method, []).append(fnmr_at_fmr(scores[genuine], scores[~genuine], FMR))
+            if method.startswith("fused"):
+                over_stated = np.mean(scores[~genuine] >= threshold(FMR)) / FMR
+                rates.setdefault(f"{method}_observed_over_stated", []).append(float(over_stated))
     fused = rates.pop("fused")
     return {
         "bssr1_fnmr": float(np.mean(fused)),
@@ -70,14 +76,6 @@ def measure() -> dict[str, Any]:
 
 def _scores(matrices: dict[str, Array], fitting: Array, testing: Array) -> dict[str, Array]:
     matchers = [PublishedScores(name, matrix, fitting) for name, matrix in matrices.items()]
-    takes = [
-        [
-            TemplateSet(each, SLOTS[each.space].position, [Template(np.array([row]), QUALITY)])
-            for each in matchers
-        ]
-        for row in testing
-    ]
-    subjects = [Subject("", tuple(entry for each in take for entry in each.entries())) for take in takes]
     alone, deviations = {}, []
     for matcher in matchers:
         unseen = matcher.matrix[np.ix_(testing, testing)]
@@ -85,13 +83,25 @@ def _scores(matrices: dict[str, Array], fitting: Array, testing: Array) -> dict[
         alone[matcher.space] = matcher.curves[""].score(unseen)
         deviations.append((unseen - matcher.impostor.mean()) / matcher.impostor.std())
 
-    def fused(without: str) -> Array:
-        probes = ([each for each in take if each.matcher.space != without] for take in takes)
-        return np.array([compare_with(samples.pipeline(), probe, subjects).fused for probe in probes])
-
+    face_c, face_g, *fingers = matchers
+    own_trait = copy(face_g)
+    own_trait.trait = "second_face"
     return {
-        "fused": fused(without=""),
-        "fused_with_one_face_matcher": fused(without="face_g"),
+        "fused": _fused(matchers, testing),
+        "fused_with_one_face_matcher": _fused([face_c, *fingers], testing),
+        "fused_as_separate_traits": _fused([face_c, own_trait, *fingers], testing),
         "z_score_sum": np.nansum(deviations, axis=0),
         **alone,
     }
+
+
+def _fused(matchers: Sequence[PublishedScores], people: Array) -> Array:
+    takes = [
+        [
+            TemplateSet(each, SLOTS[each.space].position, [Template(np.array([row]), QUALITY)])
+            for each in matchers
+        ]
+        for row in people
+    ]
+    subjects = [Subject("", tuple(entry for each in take for entry in each.entries())) for take in takes]
+    return np.array([compare_with(samples.pipeline(), take, subjects).fused for take in takes])
