@@ -15,6 +15,8 @@ _USUAL_RECORD_DENSITY, _RECORD_DENSITY_COST = 0.37, 10.0
 """A record has no ridge spacing to tell against a stranger, so crowding counts sooner."""
 _AMPLE_CELLS, _SMALLNESS_COST = 300, 1.7
 _AMPLE_CLARITY, _UNCLARITY_COST = 0.55, 4.5
+_AMPLE_RELIABILITY, _POOR_RELIABILITY = 0.4, 0.27
+"""A record's clarity is guessed, so its minutiae must tell how unclear it was, though writers' scales differ."""
 
 _SAME_SPOT = 5.0
 """In pixels."""
@@ -29,7 +31,7 @@ _NOWHERE = 1e6
 
 
 @compiled
-def commonness(words: Array, field: Array) -> float:
+def commonness(words: Array, minutiae: Array, field: Array) -> float:
     """How much more a print resembles strangers' than most do, as it is crowded, small or unclear."""
     near = inside = cells = clarity = 1
     for each in range(words.shape[1]):
@@ -40,15 +42,15 @@ def commonness(words: Array, field: Array) -> float:
         clarity += value
     # Minutiae near a spot, on average. The share of spots that have any levels off as they crowd.
     density = -log(1 - near / (inside + 1))
-    usual, cost = (
-        (_USUAL_DENSITY, _DENSITY_COST)
-        if field[SPACING].any()
-        else (_USUAL_RECORD_DENSITY, _RECORD_DENSITY_COST)
-    )
+    if field[SPACING].any():
+        usual, cost, unclarity = _USUAL_DENSITY, _DENSITY_COST, _AMPLE_CLARITY * 255 * cells / clarity
+    else:
+        usual, cost = _USUAL_RECORD_DENSITY, _RECORD_DENSITY_COST
+        unclarity = _AMPLE_RELIABILITY / max(float(minutiae[RELIABILITY].mean()), _POOR_RELIABILITY)
     return (
         cost * max(log(density / usual), 0)
         + _SMALLNESS_COST * max(log(_AMPLE_CELLS / cells), 0)
-        + _UNCLARITY_COST * max(log(_AMPLE_CLARITY * 255 * cells / clarity), 0)
+        + _UNCLARITY_COST * max(log(unclarity), 0)
     )
 
 

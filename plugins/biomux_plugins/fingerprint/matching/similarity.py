@@ -75,7 +75,7 @@ def similarities(probe: bytes, references: Sequence[bytes]) -> Array:
 @compiled
 def _best_alignments(packed: Array, references: Array, ends: Array) -> Array:
     words, points, field = parts(packed)
-    probe, common = (packed, points, field), commonness(words, field)
+    probe, common = (packed, points, field), commonness(words, points, field)
     cells, best = anchored_cells(points, field), np.full(len(ends), -1e9)
     for index in range(len(ends)):
         its_packed = references[ends[index - 1] if index else 0 : ends[index]]
@@ -93,7 +93,7 @@ def _best_alignments(packed: Array, references: Array, ends: Array) -> Array:
             best[index] = max(best[index], evidence)
             if evidence < _HOPELESS:
                 break
-        best[index] -= (common + commonness(its_words, its_field)) / 2
+        best[index] -= (common + commonness(its_words, its_points, its_field)) / 2
     return best
 
 
