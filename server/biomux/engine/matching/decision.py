@@ -105,7 +105,7 @@ def _objection(
     if against := contradicting(pipeline, template_sets, subject):
         slots = list(dict.fromkeys(Slot(each.matcher.trait, each.position) for each in against))
         return Hint(
-            "CAPTURES_CONTRADICT", f"These don't show the person whom the rest match: {named(slots)}."
+            "CAPTURES_CONTRADICT", f"The captures seem to be of different people. Not matching: {named(slots)}."
         )
     return None
 
