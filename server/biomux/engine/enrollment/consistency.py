@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from biomux.engine.plugins.pipeline import Pipeline, TemplateSet, named, same_capture
 from biomux.errors import Unusable
 from biomux.evidence.thresholds import AGREEMENT_SCORE
-from biomux.sdk import Slot, Template
+from biomux.sdk import NO_POSITIONS, Extractor, Matcher, Slot, Template
 from biomux.storage.values import Entry
 
 SAME_PERSON_SCORE = 3.0
@@ -25,7 +25,7 @@ def accepted(
     while waiting:
         scores = [pipeline.scores(template_set.matcher, template, linked).max() for template in waiting]
         if max(scores) < needed:
-            raise disagreement(template_set.matcher.trait, taken=taken and bool(enrolled))
+            raise disagreement(template_set.matcher, taken=taken and bool(enrolled))
         template = waiting.pop(scores.index(max(scores)))
         if not any(same_capture(template, other) for other in linked):
             linked.append(template)
@@ -51,11 +51,13 @@ def require_link_to_unplaced(
             )
 
 
-def disagreement(trait: str, *, taken: bool = False) -> Unusable:
-    captures = f"{trait.replace('_', ' ')} captures"
+def disagreement(matcher: Matcher, *, taken: bool = False) -> Unusable:
+    captures = f"{matcher.trait.replace('_', ' ')} captures"
     fault = (
         f"This id is taken, and the {captures} don't match its own."
         if taken
         else f"The {captures} don't match one another."
     )
-    return Unusable("CAPTURES_DISAGREE", f"{fault} Different eyes, fingers or hands each need a position.")
+    if not (isinstance(matcher, Extractor) and matcher.positions is NO_POSITIONS):
+        fault += " Different eyes, fingers or hands each need a position."
+    return Unusable("CAPTURES_DISAGREE", fault)

@@ -104,7 +104,7 @@ class Enrollment:
         # Checked now, as it may not be among those kept.
         if most and kept and self._pipeline.compares_alone(extractor):
             agrees = self._pipeline.scores(extractor, template, kept).max() >= AGREEMENT_SCORE
-            self._refusal = self._refusal or (None if agrees else disagreement(extractor.trait))
+            self._refusal = self._refusal or (None if agrees else disagreement(extractor))
         kept.append(template)
         if most:
             kept[:] = sorted(kept, key=lambda each: -each.quality)[:most]

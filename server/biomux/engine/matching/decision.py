@@ -105,7 +105,8 @@ def _objection(
     if against := contradicting(pipeline, template_sets, subject):
         slots = list(dict.fromkeys(Slot(each.matcher.trait, each.position) for each in against))
         return Hint(
-            "CAPTURES_CONTRADICT", f"The captures seem to be of different people. Not matching: {named(slots)}."
+            "CAPTURES_CONTRADICT",
+            f"The captures seem to be of different people. Not matching: {named(slots)}.",
         )
     return None
 
