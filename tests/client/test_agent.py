@@ -5,6 +5,7 @@ import ctypes.util
 import json
 import os
 import subprocess
+import sys
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -24,6 +25,7 @@ from biomux_client import Decision
 from biomux_client.sensor import webhooks
 from biomux_client.sensor.events import decision_event
 from biomux_client.sensor.mqtt import Broker
+from biomux_client.sensor.output import Output
 from biomux_client.sensor.site import Site, Webhook
 from tests.harness import eventually, voice
 from tests.shared import captures, require
@@ -64,6 +66,43 @@ def test_each_cause_of_an_outage_is_told_once(server, gallery, tmp_path):
                 camera.state = state
                 eventually(lambda count=count: len(codes()) >= count)
     assert codes() == ["up", "SOURCE_FROZEN", "SOURCE_LOST", "up"] and agent.process.returncode == 0
+
+
+def test_output_that_nobody_reads_holds_up_neither_a_webhook_nor_the_stop(tmp_path):
+    unread, full = os.pipe()
+    os.set_blocking(full, False)
+    with suppress(BlockingIOError):
+        while os.write(full, bytes(4096)):
+            pass
+    os.set_blocking(full, True)
+    with webhook() as hook:
+        (tmp_path / "site.toml").write_text(f"""
+            servers = "127.0.0.1:{services.free_port()}"
+            api_key = "key"
+            sources.door.url = "http://127.0.0.1:{services.free_port()}"
+            webhooks = [{{ url = "{hook.url}", secret = "{SECRET}" }}]
+        """)
+        command = [sys.executable, "-m", "biomux_client.sensor", tmp_path / "site.toml"]
+        agent = subprocess.Popen(command, stdout=full, stderr=full)
+        try:
+            eventually(lambda: hook.accepted)
+            agent.terminate()
+            assert agent.wait(30) == 0
+        finally:
+            agent.kill()
+            os.close(unread)
+            os.close(full)
+
+
+def test_a_late_decision_is_logged_and_not_printed(tmp_path, caplog):
+    late, prompt = (decision_event("site", MATCH, time.monotonic(), patience) for patience in (-1, 60))
+    with (tmp_path / "printed").open("w") as file:
+        output = Output(file)
+        output.tell(late)
+        output.tell(prompt)
+        assert eventually((tmp_path / "printed").read_text) == f"{prompt.json}\n"
+        output.close()
+    assert "was not printed" in caplog.text
 
 
 def told(receiver, events, until):

@@ -2,13 +2,14 @@
 
 import asyncio
 import signal
-from contextlib import suppress
+import sys
 
 from prometheus_client import start_http_server
 
 from biomux_client.sensor import metrics
 from biomux_client.sensor.events import Event
 from biomux_client.sensor.mqtt import Broker
+from biomux_client.sensor.output import Output
 from biomux_client.sensor.site import Site
 from biomux_client.sensor.site_file import SiteError
 from biomux_client.sensor.watch import Watch
@@ -25,12 +26,12 @@ async def run(site: Site) -> None:
             ) from None
     receivers: list[Broker | Poster] = [Poster(webhook) for webhook in site.webhooks]
     receivers += [Broker(site, site.mqtt)] if site.mqtt else []
+    output = Output(sys.stdout)
 
     def tell(event: Event) -> None:
         for receiver in receivers:
             receiver.tell(event)
-        with suppress(OSError):  # a full disk is no reason to keep the door shut
-            print(event.json, flush=True)
+        output.tell(event)
 
     stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -20,11 +20,12 @@ def main() -> None:
     arguments = parser.parse_args()
     try:
         from biomux_client.sensor.agent import run
+        from biomux_client.sensor.output import Output
         from biomux_client.sensor.site_file import SiteError, read_site
     except ModuleNotFoundError as error:
         _refuse(f"The agent needs {error.name}. Install it with: pip install './clients[sensor]'")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "ERROR")  # it would warn at every try to open a lost camera
-    logging.basicConfig(format="%(levelname)s %(message)s", level=logging.INFO)
+    logging.basicConfig(format="%(levelname)s %(message)s", level=logging.INFO, stream=Output(sys.stderr))
     logging.getLogger("mqtt").setLevel(logging.CRITICAL)
     try:
         site = read_site(arguments.site)
