@@ -63,6 +63,8 @@ def read(tmp_path, monkeypatch):
         ("rtsp://", "rtps://", "line 8: .*must start with rtsp://"),
         (":hunter2@", ":hunter2/x@", "line 8: .*%2F"),
         (":hunter2@", ":12#hunter2@", "line 8: .*%23"),
+        (":hunter2@", ":12/hunter2@", "line 8: .*%2F"),
+        (":hunter2@", ":a@b?hunter2@", "line 8: .*%3F"),
         ('url = "rtsp', 'camera = "rtsp', "line 8: .*network camera as url"),
         ('url = "rtsp', '# url = "rtsp', "line 7: .*a url, a camera or a microphone"),
         ("window_seconds = 3", "camera = 0", "line 7: .*not both"),

@@ -59,6 +59,11 @@ def _url(schemes: tuple[str, ...], text: str) -> str:
     except ValueError:
         whole = False
     _require(whole, "its host or port is wrong. In a password, write / ? # [ ] as %2F %3F %23 %5B %5D")
+    # Otherwise the user's name could be taken for the host, and be sent the rest of the password.
+    _require(
+        "@" not in parts.path + parts.query,
+        "it has an @ after a / or ?. In a password, write / ? as %2F %3F. After the host, write @ as %40",
+    )
     return text
 
 
