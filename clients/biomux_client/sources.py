@@ -124,10 +124,11 @@ def _live(readings: Generator[Reading], name: str, pacer: Pacer | None) -> Itera
     scene = Scene()
     with closing(readings):
         for reading in readings:
-            if isinstance(reading, Picture):
-                scene.look_at(reading)
-                if scene.repeated_seconds > FROZEN_SECONDS:
-                    raise SourceError(f"{name} has frozen.")
+            replayed = isinstance(reading, Picture) and not scene.look_at(reading)
+            if scene.repeated_seconds > FROZEN_SECONDS:
+                raise SourceError(f"{name} has frozen.")
+            if replayed:
+                continue
             if not pacer:
                 yield reading.encoded() if isinstance(reading, Picture) else reading
             elif capture := pacer.wanted(reading, scene.changed_at) or pacer.heartbeat(reading.trait):

@@ -14,6 +14,7 @@ from biomux_client import Interim, SourceError, captures, sources
 from biomux_client.clock import SenderClock
 from biomux_client.media.pictures import Picture
 from biomux_client.media.scene import Scene
+from biomux_client.sensor.reader import Reader
 
 FIGURE = Person("", np.full((200, 150, 3), 250, np.uint8))
 
@@ -60,6 +61,27 @@ def test_a_picture_is_frozen_only_if_it_repeats_and_shows_something():
     grainy = [doorway.picture(0) for _ in range(100)]
     assert repeated_seconds(grainy) == repeated_seconds([grainy[0] * 0] * 100) == 0
     assert repeated_seconds(grainy[:1] * 100) == repeated_seconds(grainy[:4] * 25) == 4
+
+
+@pytest.mark.parametrize("again", [[30], [20, 35], range(20, 40)], ids=["one", "two", "a loop"])
+def test_earlier_pictures_that_come_again_are_not_sent_and_count_as_frozen(again, monkeypatch):
+    doorway, start = Doorway(320, 180), time.monotonic() + 10
+    live = [doorway.posed(FIGURE, 0.3 + at / 70, 9) for at in range(45)] + [doorway.picture(0)]
+    shown = live + [live[at] for at in again] * (240 // len(again))
+
+    def readings(*_):
+        for number, pixels in enumerate(shown):
+            yield Picture("face", av.VideoFrame.from_ndarray(pixels, "bgr24"), start + number / 25)
+
+    monkeypatch.setattr(sources, "network_readings", readings)
+    given = []
+    with pytest.raises(SourceError, match="has frozen"):
+        given.extend(sources.network("http://camera"))
+    assert len(given) == len(live)
+    taken, reader = [], Reader(readings, 8)
+    reader._read(lambda picture, _: taken.append(picture))
+    assert len(taken) == len(live) and reader.fault.reason_code == "SOURCE_FROZEN"
+    assert reader.scene.changed_at <= taken[-1].time
 
 
 def test_frames_that_come_in_a_burst_keep_their_times():

@@ -17,7 +17,7 @@ COLUMNS, ROWS = 64, 36
 CHANGED_LEVELS = 8
 CHANGED_BLOCKS = 4
 FEATURELESS_LEVELS = 16
-REMEMBERED_PICTURES = 512
+REMEMBERED_PICTURES = 4096
 
 
 class Scene:
@@ -35,19 +35,26 @@ class Scene:
         """What changed meanwhile doesn't count: the camera may have frozen since."""
         self._reference = None
 
-    def look_at(self, picture: Picture) -> None:
-        if picture.time - self._looked_at < LOOK_EVERY_SECONDS:
-            return
-        self._looked_at = picture.time
-        small = self._shrink.reformat(picture.frame, COLUMNS, ROWS, "gray", interpolation="AREA")
-        blocks = small.to_ndarray().astype(np.int16)
+    def look_at(self, picture: Picture) -> bool:
+        """False if the camera has gone back to an earlier picture, which is then not to be used."""
+        checksum = zlib.crc32(picture.frame.planes[0])
+        # An unlit room is encoded without its grain.
+        if checksum not in self._checksums or np.ptp(self._blocks(picture)) < FEATURELESS_LEVELS:
+            self._checksums.append(checksum)
+            self._new_at = picture.time
+        self.repeated_seconds = picture.time - self._new_at
+        newest = checksum == self._checksums[-1]
+        if newest and picture.time - self._looked_at >= LOOK_EVERY_SECONDS:
+            self._look_for_change(picture)
+        return newest
+
+    def _look_for_change(self, picture: Picture) -> None:
+        self._looked_at, blocks = picture.time, self._blocks(picture)
         if self._reference is None:
             self._reference = blocks
         elif np.count_nonzero(abs(blocks - self._reference) > CHANGED_LEVELS) >= CHANGED_BLOCKS:
             self._reference, self.changed_at = blocks, picture.time
-        checksum = zlib.crc32(picture.frame.planes[0])
-        # An unlit room is encoded without its grain.
-        if checksum not in self._checksums or np.ptp(blocks) < FEATURELESS_LEVELS:
-            self._checksums.append(checksum)
-            self._new_at = picture.time
-        self.repeated_seconds = picture.time - max(self._new_at, self.changed_at)
+
+    def _blocks(self, picture: Picture) -> Any:
+        small = self._shrink.reformat(picture.frame, COLUMNS, ROWS, "gray", interpolation="AREA")
+        return small.to_ndarray().astype(np.int16)

@@ -64,16 +64,16 @@ class Reader:
         self.scene.reconnected()
         with closing(self._connect()) as readings:
             for reading in readings:
-                if isinstance(reading, Picture):
-                    self.scene.look_at(reading)
+                replayed = isinstance(reading, Picture) and not self.scene.look_at(reading)
                 if isinstance(reading, Picture) or self._frozen_seconds is None:
                     self.last_read = time.monotonic()
                     frozen = self.scene.repeated_seconds > (self._frozen_seconds or math.inf)
                     self._fault = FROZEN if frozen else None
-                if self._fault is not FROZEN:
+                if self._fault is FROZEN:
+                    if min(self.scene.repeated_seconds, time.monotonic() - connected) > THAW_SECONDS:
+                        return
+                elif not replayed:
                     take(reading, self.scene.changed_at)
-                elif min(self.scene.repeated_seconds, time.monotonic() - connected) > THAW_SECONDS:
-                    return
 
 
 def readers_of(source: Source) -> list[Reader]:
