@@ -84,6 +84,18 @@ def test_earlier_pictures_that_come_again_are_not_sent_and_count_as_frozen(again
     assert reader.scene.changed_at <= taken[-1].time
 
 
+def test_a_looped_film_counts_as_live(monkeypatch):
+    doorway, start = Doorway(320, 180), time.monotonic() + 10
+    film = [doorway.posed(FIGURE, 0.3 + at / 150, 9) for at in range(75)]
+
+    def readings(*_):
+        for number, pixels in enumerate(film * 5):
+            yield Picture("face", av.VideoFrame.from_ndarray(pixels, "bgr24"), start + number / 25)
+
+    monkeypatch.setattr(sources, "network_readings", readings)
+    assert len(list(islice(sources.network("http://camera"), 5 * 75 - 24))) == 5 * 75 - 24
+
+
 def test_frames_that_come_in_a_burst_keep_their_times():
     clock = SenderClock()
     times = [

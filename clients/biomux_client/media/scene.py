@@ -18,6 +18,8 @@ CHANGED_LEVELS = 8
 CHANGED_BLOCKS = 4
 FEATURELESS_LEVELS = 16
 REMEMBERED_PICTURES = 4096
+STUCK_LOOP_PICTURES = 24
+"""A camera that is stuck goes round a few buffers. A longer loop is a film, as someone plays to try things out."""
 
 
 class Scene:
@@ -30,6 +32,8 @@ class Scene:
         self._reference: Any = None
         self._looked_at = self._new_at = -math.inf
         self._checksums: deque[int] = deque(maxlen=REMEMBERED_PICTURES)
+        self._recent = deque[int](maxlen=STUCK_LOOP_PICTURES)
+        self._shown_again = 0
 
     def reconnected(self) -> None:
         """What changed meanwhile doesn't count: the camera may have frozen since."""
@@ -38,8 +42,13 @@ class Scene:
     def look_at(self, picture: Picture) -> bool:
         """False if the camera has gone back to an earlier picture, which is then not to be used."""
         checksum = zlib.crc32(picture.frame.planes[0])
+        is_new = checksum not in self._checksums
+        if checksum not in self._recent:
+            self._recent.append(checksum)
+            self._shown_again = 0 if is_new else self._shown_again + 1
+            is_new |= self._shown_again > STUCK_LOOP_PICTURES
         # An unlit room is encoded without its grain.
-        if checksum not in self._checksums or np.ptp(self._blocks(picture)) < FEATURELESS_LEVELS:
+        if is_new or np.ptp(self._blocks(picture)) < FEATURELESS_LEVELS:
             self._checksums.append(checksum)
             self._new_at = picture.time
         self.repeated_seconds = picture.time - self._new_at
