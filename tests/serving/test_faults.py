@@ -92,7 +92,7 @@ def test_a_streams_wrong_decisions_and_breaks_are_counted():
     visitors.enrolled[0] = Enrolled(ADA)
     with Doorway(client, visitors, rules).open():
         services.wait_until(lambda: rules.tally.stream_breaks, "a break")
-    assert rules.tally.wrong[0] == f"MATCH 0-bob for MATCH {ADA}"
+    assert rules.tally.wrong[0] == f"MATCH 0-bob for MATCH {ADA} or UNUSABLE STALE"
 
 
 def test_partitions_say_why_they_are_skipped(monkeypatch):
