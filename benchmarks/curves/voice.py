@@ -32,10 +32,10 @@ VARIANTS: tuple[Callable[..., Any], ...] = (
     *(degrading.noisy, degrading.noisy, degrading.shortened, degrading.shortened),
 )
 LEVELS = np.array([0.01, 0.05, 0.15, 0.3, 0.6, 1, 1.5, 2, 2.5, 3, 3.5, 4, 5])
-WIDEBAND_MARGIN, NARROWBAND_MARGIN = 0.065, 0.025
+WIDEBAND_MARGIN, NARROWBAND_MARGIN = 0.05, 0.025
 """At score 3. Clean strangers of a third corpus were 0.045 more alike than speechocean's.
 
-The rest is for a corpus that sounds less changed than speechocean does. The telephone's margin is an estimate.
+The rest is for a corpus that sounds less distorted than speechocean does. The telephone's margin is an estimate.
 """
 AS_PLAIN = ("noisy", "+noisy", "short", "+muffled")
 """These would be more lenient, but not with one background for everyone, or one pass phrase."""

@@ -35,7 +35,7 @@ CHANGED_ODDS = 3.0
 """Log odds. Clean and telephone speech seldom reaches 2."""
 MIN_TURN_CONTRAST = 1.9
 """Nine changes of speaker in ten reach it. It spares most single speakers two more runs of the network."""
-SAME_SPEAKER_SIMILARITY = 0.25
+SAME_SPEAKER_COSINE = 0.27
 FADE_SECONDS = 0.01
 SPEAK_MORE = Hint("TOO_SHORT", "Keep speaking.")
 NOISY = Hint("NOISY", "Speak closer to the microphone, or somewhere quieter.")
@@ -80,9 +80,8 @@ class VoiceExtractor(Extractor[Audio]):
             keys = [embedding(self._embedder, find_speech(filterbanks(part)).frames) for part in parts]
         except Unusable:
             return [capture]
-        similarity = self.compare(Template(keys[0], 1), [Template(keys[1], 1)])[0]
-        # Caution about a changed voice is no sign of a second one.
-        if similarity + self.cohort.change_costs(np.array(keys)).min() >= SAME_SPEAKER_SIMILARITY:
+        # Not the similarity: its caution about a distorted voice is no sign of a second one.
+        if self.cohort.cosines(np.array(keys))[0] >= SAME_SPEAKER_COSINE:
             return [capture]
         return parts[::-1] if len(before) > len(after) else parts
 
