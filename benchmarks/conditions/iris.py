@@ -51,6 +51,8 @@ def alterations() -> dict[str, Alteration]:
         "faint lens with a narrow opening": _lens(0.12, 0.45, Design(11)),
         "lens over the whole iris": _lens(0.15, 0.2, Design(12)),
         "faint lens over the whole iris": _lens(0.08, 0.2, Design(13)),
+        "faint shaded lens over the whole iris": _lens(0.14, 0.2, Design(19, two_toned=False)),
+        "faint streaked lens over the whole iris": _lens(0.06, 0.2, Design(20, grain=1.5, stretch=8)),
         "fine-grained lens": _lens(0.25, 0.35, Design(14, grain=1)),
         "coarse-grained lens": _lens(0.2, 0.35, Design(15, grain=4)),
         "streaked lens": _lens(0.15, 0.35, Design(16, grain=1.5, stretch=8)),

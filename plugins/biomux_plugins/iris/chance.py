@@ -12,9 +12,9 @@ INNER_BEYOND_CHANCE, INNER_GAIN = 6.9, 4.0
 SAME_PLACE = 0.05
 """In iris diameters. Pupils that lie further apart on the sensor put its dirt on different parts of the code."""
 SAME_PLACE_DISCOUNT, UNKNOWN_PLACE_DISCOUNT = 0.33, 0.12
-INK_CAUTION = 1.65
-"""Multiplies the odds of ink. The eyes that are easiest to take for bare are still alike in one lens."""
-MOST_OVER_BARER = 2.7
+INK_LEAD = 6.0
+"""Bolder ink has higher odds, and explains more: this much similarity each time that they grow e-fold."""
+MOST_OVER_BARER = 4.5
 
 
 def discounted(whole: Array, inner: Array, place: Array, places: Array) -> Array:
@@ -29,8 +29,11 @@ def discounted(whole: Array, inner: Array, place: Array, places: Array) -> Array
 
 
 def without_ink(similarities: Array, odds: float, their_odds: Array) -> Array:
-    """Takes off the share that a print on both eyes could explain. A lens on one eye makes no strangers alike."""
-    barer = np.minimum(odds, their_odds)
-    both = INK_CAUTION * np.minimum(np.sqrt(odds * their_odds), MOST_OVER_BARER * barer)
-    left: Array = similarities - both / (1 + both) * np.maximum(similarities - STRANGERS, 0)
+    """Takes off the lead that a print on both eyes could explain. A lens on one eye makes no strangers alike.
+
+    Odds of zero are unknown, and the other eye's stand in for them.
+    """
+    own, theirs = odds or their_odds, np.where(their_odds > 0, their_odds, odds)
+    both = np.minimum(np.sqrt(own * theirs), MOST_OVER_BARER * np.minimum(own, theirs))
+    left: Array = similarities - np.clip(similarities - STRANGERS, 0, INK_LEAD * np.log1p(both))
     return left

@@ -12,7 +12,7 @@ from biomux_plugins.iris.checks import check_eye, check_picture, hints_for, qual
 from biomux_plugins.iris.codes import COLUMNS, phase_code, redundancy, search_key, signs_of, texture_of
 from biomux_plugins.iris.eye import outlined
 from biomux_plugins.iris.ink import ink_log_odds
-from biomux_plugins.iris.lenses import check_no_lens
+from biomux_plugins.iris.lenses import MAYBE_LENS, SUSPECT_INK_LOG_ODDS, check_no_lens
 from biomux_plugins.iris.matching import prepared, similarities
 from biomux_plugins.iris.occlusion import without_marks
 from biomux_plugins.iris.segmentation import segmented
@@ -57,7 +57,7 @@ class IrisExtractor(Extractor[Image]):
             key=search_key(texture),
             quality=quality_of(measures),
             features=np.array((code, redundancy(code), place, np.exp(ink)), FEATURES).tobytes(),
-            hints=hints_for(measures),
+            hints=hints_for(measures) + (MAYBE_LENS,) * (ink > SUSPECT_INK_LOG_ODDS),
             measures=measures._asdict(),
         )
 

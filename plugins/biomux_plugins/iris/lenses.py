@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from biomux.sdk import Array, Unusable
+from biomux.sdk import Array, Hint, Unusable
 from biomux_plugins.iris.codes import texture_of
 from biomux_plugins.iris.eye import Eye, rubber_sheet
 from biomux_plugins.iris.measures import Measures
@@ -15,8 +15,9 @@ MOST_CONTRAST = 0.055
 """Of the pupil's, and outright. The most richly patterned natural irises have 0.044."""
 TWO_TONED = 0.81
 """Mean over root mean square. Ink dots, being on or off, have more than the 0.8 of natural texture."""
-MOST_INK_LOG_ODDS = 5.0
-"""Bare eyes stay under 1, and under 3 through a camera of high contrast."""
+SUSPECT_INK_LOG_ODDS, MOST_INK_LOG_ODDS = 3.0, 8.0
+"""Bare eyes stay under about 1, and nearly all under 3 through a camera that is noisy or of high contrast."""
+MAYBE_LENS = Hint("PATTERNED_LENS", "If you wear a patterned contact lens, take it out.")
 
 
 def check_no_lens(eye: Eye, sheet: Array, measures: Measures, ink_log_odds: float) -> None:

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
+from benchmarks.conditions.iris_alterations import patterned_lens
 from biomux.evidence.rates import equal_error_rate
 from biomux.media.images import decode_image
 from biomux.sdk import Image, Unusable
@@ -225,6 +226,15 @@ def test_synthetic_takes_match_their_own_person_only():
 def test_shorter_templates_of_earlier_versions_match(length):
     older = [replace(each, features=each.features[:length]) for each in enrolled()]
     assert np.flatnonzero(scores(extract(eyes()[0][1]), older) > SURE).tolist() == [0]
+
+
+def test_strangers_do_not_match_a_template_of_an_earlier_version_in_the_same_faint_lens():
+    random = np.random.default_rng(0)
+    wearers = [extract(patterned_lens(grey, random, 0.1, opening=0.2)) for pair in eyes() for grey in pair]
+    references = [replace(each, features=each.features[:4104]) for each in wearers]
+    owners = np.arange(len(wearers)) // 2
+    found = np.array([scores(each, references) for each in wearers])
+    assert found[owners[:, None] != owners].max() < 3
 
 
 def test_a_batch_equals_single_comparisons():

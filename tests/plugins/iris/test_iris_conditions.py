@@ -50,6 +50,14 @@ def test_strangers_in_a_lens_that_reaches_the_pupil_do_not_match(client):
     assert max(reply.score for reply in replies) < 3
 
 
+def test_a_lens_too_faint_to_refuse_is_hinted_at(client):
+    first, second = eyes()[0]
+    probe = photo(patterned_lens(second, np.random.default_rng(0), 0.12, opening=0.2))
+    reports = client.compare([photo(first)], [probe]).captures
+    assert [[hint.reason_code for hint in each.hints] for each in reports] == [[], ["PATTERNED_LENS"]]
+    assert reports[1].usable
+
+
 def test_a_bold_lens_is_refused_by_name(client):
     for first, second in eyes()[:3]:
         probe = photo(patterned_lens(second, np.random.default_rng(0), 0.5))
