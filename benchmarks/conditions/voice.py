@@ -51,6 +51,7 @@ def conditions() -> list[Condition]:
             )
             for grade in (STRENGTHS if kind in GRADED else ("medium", "severe"))
         ]
+    found.append(Condition("noise suppression, utmost", read, shared(channels.noise_suppression, 1)))
     return found + [
         Condition(f"speechocean, {kind.__name__}", learners, shared(kind, STRENGTHS["medium"]))
         for kind in (

@@ -66,12 +66,13 @@ def clusters() -> Iterator[Cluster]:
 
 def changed_clusters() -> Iterator[Cluster]:
     """A changer sends high and low voices to different places, so each draw is halved where it is widest."""
+    changers = (*voice_changers.FITTED, voice_channels.mp3)
     for turn, strength in enumerate(np.linspace(0.15, 1, ROUNDS)):
-        for number, kind in enumerate((*voice_changers.FITTED, voice_channels.mp3)):
+        # Noise suppression needs as many centres, but in the check it would count against clean voices.
+        for number, kind in enumerate((*changers, voice_channels.noise_suppression)):
             random = np.random.default_rng([turn, number, 1])
-            heard = _heard(
-                kind(random, strength), turn, 2 * CLUSTER_SIZE, random, changed=strength >= LEAST_CHANGE
-            )
+            changed = kind in changers and strength >= LEAST_CHANGE
+            heard = _heard(kind(random, strength), turn, 2 * CLUSTER_SIZE, random, changed=changed)
             if len(keys := heard.keys) >= 2 * LEAST_CLUSTER:
                 widest = np.linalg.svd(keys - keys.mean(axis=0), full_matrices=False)[2][0]
                 for part in np.array_split(np.argsort(keys @ widest), 2):

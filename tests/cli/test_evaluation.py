@@ -59,7 +59,6 @@ def test_voice_misses_nobody_at_one_percent_and_counts_only_pairs_across_sitting
     assert voices["fnmr_at_fmr"]["1e-2"] == 0
 
 
-@pytest.mark.xfail(strict=True, reason="It is 0.68%: the discount for changed voices lowers one clean clip.")
 def test_voice_meets_its_target(voices):
     assert voices["eer"] <= 0.002
 

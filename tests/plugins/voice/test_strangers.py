@@ -58,6 +58,14 @@ def test_one_change_of_voice_does_not_make_strangers_match_without_a_gallery(kin
     assert figures["impostor_pairs"] > 60 and figures["verify"]["score_3"]["observed"] == 0
 
 
+def test_the_harshest_noise_suppression_does_not_make_strangers_match_without_a_gallery():
+    shared.captures("voice/librispeech")
+    speakers = [*{item.subject: item for item in half("voice", "librispeech")}.values()]
+    condition = Condition("suppressed", speakers, shared_channel(channels.noise_suppression, 1))
+    figures = measure_pairs(condition, condition.acquired())
+    assert figures["impostor_pairs"] > 2000 and figures["verify"]["score_3"]["observed"] <= 4
+
+
 def test_a_wrong_sample_rate_is_named(client):
     decision = client.compare([voice(0)], [wav(said(0, 1), 11025)])
     assert [[hint.reason_code for hint in each.hints] for each in decision.captures] == [
