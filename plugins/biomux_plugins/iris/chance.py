@@ -13,7 +13,7 @@ SAME_PLACE = 0.05
 """In iris diameters. Pupils that lie further apart on the sensor put its dirt on different parts of the code."""
 SAME_PLACE_DISCOUNT, UNKNOWN_PLACE_DISCOUNT = 0.33, 0.12
 INK_LEAD = 6.0
-"""Bolder ink has higher odds, and explains more: this much similarity each time that they grow e-fold."""
+"""The similarity that faint ink explains for each e-fold rise in its odds. Bold ink explains more still."""
 MOST_OVER_BARER = 4.5
 
 
@@ -35,5 +35,6 @@ def without_ink(similarities: Array, odds: float, their_odds: Array) -> Array:
     """
     own, theirs = odds or their_odds, np.where(their_odds > 0, their_odds, odds)
     both = np.minimum(np.sqrt(own * theirs), MOST_OVER_BARER * np.minimum(own, theirs))
-    left: Array = similarities - np.clip(similarities - STRANGERS, 0, INK_LEAD * np.log1p(both))
+    boldness = np.log1p(both)
+    left: Array = similarities - np.clip(similarities - STRANGERS, 0, boldness * (INK_LEAD + boldness))
     return left
