@@ -14,7 +14,7 @@ SAME_PLACE = 0.05
 SAME_PLACE_DISCOUNT, UNKNOWN_PLACE_DISCOUNT = 0.33, 0.12
 INK_LEAD = 6.0
 """The similarity that faint ink explains for each e-fold rise in its odds. Bold ink explains more still."""
-MOST_OVER_BARER = 4.5
+MOST_OVER_BARER = 12.0
 
 
 def discounted(whole: Array, inner: Array, place: Array, places: Array) -> Array:
