@@ -14,6 +14,8 @@ SAME_PLACE = 0.05
 SAME_PLACE_DISCOUNT, UNKNOWN_PLACE_DISCOUNT = 0.33, 0.12
 INK_LEAD = 6.0
 """The similarity that faint ink explains for each e-fold rise in its odds. Bold ink explains more still."""
+MOST_INK_LEAD = 32.0
+"""Strangers in a lens that isn't refused reach a similarity of about 41. An even iris that looks inked goes higher."""
 MOST_OVER_BARER = 12.0
 
 
@@ -36,5 +38,6 @@ def without_ink(similarities: Array, odds: float, their_odds: Array) -> Array:
     own, theirs = odds or their_odds, np.where(their_odds > 0, their_odds, odds)
     both = np.minimum(np.sqrt(own * theirs), MOST_OVER_BARER * np.minimum(own, theirs))
     boldness = np.log1p(both)
-    left: Array = similarities - np.clip(similarities - STRANGERS, 0, boldness * (INK_LEAD + boldness))
+    explained = np.minimum(boldness * (INK_LEAD + boldness), MOST_INK_LEAD)
+    left: Array = similarities - np.clip(similarities - STRANGERS, 0, explained)
     return left
