@@ -15,6 +15,7 @@ from numba import njit
 
 from biomux.sdk import Array
 from biomux.sdk.bits import popcount
+from biomux_plugins.common.line_codes import ORIENTATIONS
 
 BLOCK = 8
 _STEP_COST = 16  # in agreeing cells
@@ -47,33 +48,37 @@ def unpack_blocks(packed: bytes, shape: tuple[int, int, int]) -> Array:
     return code
 
 
-def elastic_similarities(probe: Array, references: bytes, reach: Reach) -> Array:
-    """The cosine, after alignment, of the probe's code with packed codes of its shape laid end to end."""
-    windows, words, links, weights = _search(probe, references, reach)
-    agreements = _best_agreements(windows, words, links, weights)
-    known = np.count_nonzero(probe) * np.bitwise_count(words[..., 1]).sum(axis=(1, 2, 3), dtype=np.float64)
-    similarities: Array = agreements / np.maximum(np.sqrt(known), _FEWEST_KNOWN * probe.size)
-    return similarities
+class ShiftedCode:
+    """A probe's code at every shift within reach. It takes longer to lay out than to compare."""
 
+    def __init__(self, code: Array, reach: Reach) -> None:
+        planes, rows, columns = code.shape
+        down, across = reach.down + 1, reach.across + 1  # the outermost ring of shifts is a fence
+        padded = np.pad(code, ((0, 0), (down, down), (across, across)))
+        self._windows = _windows(padded, columns // BLOCK, 2 * across + 1)
+        self._links = _links(rows // BLOCK, columns // BLOCK)
+        self._weights = _shift_weights((rows, columns), reach)
+        self._unshifted = across + 1j * down
+        self._words_shape = columns // BLOCK, rows // BLOCK, planes, 2
+        self._known, self._cells = np.count_nonzero(code), code.size
 
-def block_shifts(probe: Array, reference: bytes, reach: Reach) -> tuple[float, Array]:
-    """The best agreement, and the x + iy in cells by which it moves each block, as rows x columns."""
-    windows, (words,), links, weights = _search(probe, reference, reach)
-    agreement, shifts = _best_shifts(windows, words, links, weights)
-    down, across = np.divmod(shifts.reshape(words.shape[:2]).T, weights.shape[1])
-    return agreement, across - reach.across - 1 + 1j * (down - reach.down - 1)
+    def similarities(self, references: bytes) -> Array:
+        """The cosine, after alignment, with packed codes of the same shape laid end to end."""
+        words = self._words(references)
+        agreements = _best_agreements(self._windows, words, self._links, self._weights)
+        known = self._known * np.bitwise_count(words[..., 1]).sum(axis=(1, 2, 3), dtype=np.float64)
+        similarities: Array = agreements / np.maximum(np.sqrt(known), _FEWEST_KNOWN * self._cells)
+        return similarities
 
+    def block_shifts(self, reference: bytes) -> tuple[float, Array]:
+        """The best agreement, and the x + iy in cells by which it moves each block, as rows x columns."""
+        (words,) = self._words(reference)
+        agreement, shifts = _best_shifts(self._windows, words, self._links, self._weights)
+        down, across = np.divmod(shifts.reshape(words.shape[:2]).T, self._weights.shape[1])
+        return agreement, across + 1j * down - self._unshifted
 
-def _search(probe: Array, references: bytes, reach: Reach) -> tuple[Array, Array, Array, Array]:
-    planes, rows, columns = probe.shape
-    down, across = reach.down + 1, reach.across + 1  # the outermost ring of shifts is a fence
-    padded = np.pad(probe, ((0, 0), (down, down), (across, across)))
-    return (
-        _windows(padded, columns // BLOCK, 2 * across + 1),
-        np.frombuffer(references, "<u8").reshape(-1, columns // BLOCK, rows // BLOCK, planes, 2),
-        _links(rows // BLOCK, columns // BLOCK),
-        _shift_weights((rows, columns), reach),
-    )
+    def _words(self, packed: bytes) -> Array:
+        return np.frombuffer(packed, "<u8").reshape(-1, *self._words_shape)
 
 
 @cache
@@ -113,10 +118,17 @@ def _windows(padded: Array, block_columns: int, shifts: int) -> Array:
                 knowns[x] = knowns[x] >> np.uint64(8) | np.uint64(known) << np.uint64(56)
             if y >= BLOCK - 1:
                 for column in range(block_columns):
-                    for shift in range(shifts):
-                        at, x = (y - BLOCK + 1) * shifts + shift, column * BLOCK + shift + BLOCK - 1
-                        windows[column, plane, 0, at], windows[column, plane, 1, at] = signs[x], knowns[x]
+                    at, x = (y - BLOCK + 1) * shifts, column * BLOCK + BLOCK - 1
+                    _copy(signs[x:], windows[column, plane, 0, at : at + shifts])
+                    _copy(knowns[x:], windows[column, plane, 1, at : at + shifts])
     return windows
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _copy(source: Array, target: Array) -> None:
+    """Several times as fast as Numba's assignment to a slice."""
+    for at in range(len(target)):
+        target[at] = source[at]
 
 
 @njit(cache=True, nogil=True)
@@ -168,13 +180,15 @@ def _align(
 
 @njit(cache=True, nogil=True)
 def _score_block(block: Array, windows: Array, start: int, scores: Array) -> None:
-    scores[:] = 0
-    for plane in range(len(block)):
-        sign, known = block[plane, 0], block[plane, 1]
-        signs, knowns = windows[plane, 0, start:], windows[plane, 1, start:]
-        for shift in range(len(scores)):
-            both = knowns[shift] & known
-            scores[shift] += np.int16(popcount(both)) - 2 * np.int16(popcount((signs[shift] ^ sign) & both))
+    """Unsigned indices and a constant number of planes let the compiler take many shifts at once."""
+    for shift in range(len(scores)):
+        at, agreement = np.uint64(start) + np.uint64(shift), np.uint64(0)
+        for plane in range(ORIENTATIONS):
+            both = windows[plane, 1, at] & block[plane, 1]
+            agreement += popcount(both) - np.uint64(2) * popcount(
+                (windows[plane, 0, at] ^ block[plane, 0]) & both
+            )
+        scores[shift] = agreement
 
 
 @njit(cache=True, nogil=True)

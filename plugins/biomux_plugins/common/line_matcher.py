@@ -8,13 +8,7 @@ import cv2
 import numpy as np
 
 from biomux.sdk import Array, Matcher, Template
-from biomux_plugins.common.elastic import (
-    Reach,
-    block_shifts,
-    elastic_similarities,
-    pack_blocks,
-    unpack_blocks,
-)
+from biomux_plugins.common.elastic import Reach, ShiftedCode, pack_blocks, unpack_blocks
 from biomux_plugins.common.line_codes import AUTOCORRELATIONS, CELL, ORIENTATIONS, autocorrelation
 from biomux_plugins.common.line_features import LineFeatures, SensorView
 from biomux_plugins.common.moved_pattern import (
@@ -54,7 +48,7 @@ _LEAST_FIXED = 0.08  # a fainter pattern may add more than it shows in place
 class _Probe(NamedTuple):
     code: Array
     """Planes last."""
-    turned: list[Array]
+    turned: list[ShiftedCode]
 
 
 class _Pair(NamedTuple):
@@ -122,8 +116,8 @@ class LineMatcher(Matcher):
         lags = _autocorrelations([own])[0] if code is whole else autocorrelation(code)
         # Blurred or stripy skin repeats itself, so strangers agree more. Without this, two smears match.
         repetition = np.maximum(np.einsum("ij,j->i", _autocorrelations(others), lags) / self.usual_chance, 1)
-        turned = [_turned(code, degrees) for degrees in self.turns]
-        similarities: Array = _aligned(turned, [each.blocks for each in others], self.reach) / repetition
+        turned = [ShiftedCode(_turned(code, degrees), self.reach) for degrees in self.turns]
+        similarities: Array = _aligned(turned, [each.blocks for each in others]) / repetition
         seen = _Probe(_planes_last(code), turned)
         for at in np.flatnonzero(similarities > self.ordinary):
             views = [each for each in (own.view(), others[at].view()) if each]
@@ -203,7 +197,7 @@ class LineMatcher(Matcher):
     def _rest(self, pair: _Pair, reference: Array, overlaid: Array) -> float:
         """The similarity of what the reference doesn't share with the probe, laid over it like this."""
         kept = pack_blocks(without_shared(reference, overlaid).transpose(2, 0, 1))
-        return float(_aligned(pair.probe.turned, [kept], self.reach)[0] / pair.repetition) - self._lamps(pair)
+        return float(_aligned(pair.probe.turned, [kept])[0] / pair.repetition) - self._lamps(pair)
 
     def _lamps(self, pair: _Pair) -> float:
         """The similarity that shared broad reflections add."""
@@ -222,7 +216,7 @@ class LineMatcher(Matcher):
 
     def _block_targets(self, pair: _Pair) -> Array:
         """Where the best alignment puts the centre of each block in the probe."""
-        found = [block_shifts(code, pair.blocks, self.reach) for code in pair.probe.turned]
+        found = [code.block_shifts(pair.blocks) for code in pair.probe.turned]
         degrees, (_, shifts) = max(zip(self.turns, found, strict=True), key=lambda each: each[1][0])
         cells = cell_grid(self._shape[1:])
         middle = cells[-1, -1] / 2
@@ -230,9 +224,9 @@ class LineMatcher(Matcher):
         return targets
 
 
-def _aligned(turned: list[Array], blocks: Sequence[bytes], reach: Reach) -> Array:
+def _aligned(turned: list[ShiftedCode], blocks: Sequence[bytes]) -> Array:
     packed = b"".join(blocks)
-    best: Array = np.max([elastic_similarities(code, packed, reach) for code in turned], axis=0)
+    best: Array = np.max([code.similarities(packed) for code in turned], axis=0)
     return best
 
 

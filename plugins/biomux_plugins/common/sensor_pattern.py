@@ -6,13 +6,16 @@ raises. Evidence is -log10 of the share of strangers who show as much.
 Codes here are float32, rows x columns x planes.
 """
 
+import math
 from functools import cache
 
 import cv2
 import numpy as np
+from numba import njit
 from scipy.special import chdtrc
 
 from biomux.sdk import Array
+from biomux_plugins.common.line_codes import ORIENTATIONS
 from biomux_plugins.common.skin import blur, log_brightness
 
 CERTAIN = 12.0
@@ -35,25 +38,49 @@ def cell_grid(shape: tuple[int, int]) -> Array:
     return grid
 
 
+@njit(cache=True, nogil=True, fastmath=True)
 def sampled(code: Array, places: Array) -> Array:
-    x, y = places.real.astype(np.float32), places.imag.astype(np.float32)
-    # OpenCV interpolates four channels at most.
-    return np.dstack([cv2.remap(half, x, y, cv2.INTER_LINEAR) for half in np.dsplit(code, 2)])
+    """Bilinear, and 0 outside the code. OpenCV interpolates four planes at most."""
+    rows, columns = places.shape
+    samples = np.zeros((rows, columns, ORIENTATIONS), np.float32)
+    for y in range(rows):
+        for x in range(columns):
+            place = places[y, x]
+            top, left = math.floor(place.imag), math.floor(place.real)
+            for row in range(max(top, 0), min(top + 2, code.shape[0])):
+                for column in range(max(left, 0), min(left + 2, code.shape[1])):
+                    weight = np.float32((1 - abs(place.imag - row)) * (1 - abs(place.real - column)))
+                    for plane in range(ORIENTATIONS):
+                        samples[y, x, plane] += weight * code[row, column, plane]
+    return samples
 
 
 def without_shared(reference: Array, probe: Array) -> Array:
     """The reference without the patches that agree best in place, until the rest agrees as strangers do."""
     agreement = reference * probe
-    local = blur(agreement, _PATCH_SIGMA)
-    planes = local.shape[2]
-    # A speck shows in every plane and a scratch in a few, so a cell's own plane counts for half.
-    mix = (np.eye(planes) + 1 / planes).astype(np.float32) / 2
-    levels = ((local @ mix + 1) * _LEVELS).astype(np.uint8)
-    remaining = np.cumsum(np.bincount(levels.ravel(), agreement.ravel()))
+    levels, by_level = _levels(agreement, blur(agreement, _PATCH_SIGMA))
+    remaining = np.cumsum(by_level)
     shared = max(remaining[-1] / agreement.size - _PLAIN_AGREEMENT, 0)
     allowed = (_USUAL_AGREEMENT - _SLIDING_SHARE * shared) * agreement.size
-    kept: Array = reference * (levels <= np.flatnonzero(remaining <= max(allowed, remaining.min()))[-1])
+    highest = int(np.flatnonzero(remaining <= max(allowed, remaining.min()))[-1])
+    kept: Array = reference.astype(np.int8) * (levels <= highest)
     return kept
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _levels(agreement: Array, local: Array) -> tuple[Array, Array]:
+    """Each cell's level of `local` agreement, and the sum of `agreement` at each level."""
+    levels, by_level = np.empty(local.shape, np.uint8), np.zeros(2 * _LEVELS + 1)
+    for y in range(local.shape[0]):
+        for x in range(local.shape[1]):
+            mean = 0.0
+            for plane in range(ORIENTATIONS):
+                mean += local[y, x, plane] / ORIENTATIONS
+            for plane in range(ORIENTATIONS):
+                # A speck shows in every plane and a scratch in a few, so a cell's own plane counts for half.
+                levels[y, x, plane] = level = int(((local[y, x, plane] + mean) / 2 + 1) * _LEVELS)
+                by_level[level] += agreement[y, x, plane]
+    return levels, by_level
 
 
 def drift_evidence(reference: Array, probe: Array, spread: float) -> float:
@@ -69,12 +96,19 @@ def drift_evidence(reference: Array, probe: Array, spread: float) -> float:
     return chance_evidence(np.divide(terms, spread), len(terms))
 
 
+@njit(cache=True, nogil=True, fastmath=True)
 def leans(reference: Array, probe: Array) -> Array:
     """How much better each cell agrees with the probe's next cell than with its last, as across + i down."""
-    lean = np.zeros(reference.shape[:2], complex)
-    for part, ahead, behind in ((lean.imag, np.s_[1:], np.s_[:-1]), (lean.real, np.s_[:, 1:], np.s_[:, :-1])):
-        change = reference[behind] * probe[ahead] - reference[ahead] * probe[behind]
-        part[ahead] = np.einsum("ijk->ij", change) / change.shape[2]
+    lean = np.empty(reference.shape[:2], np.complex128)
+    for y in range(reference.shape[0]):
+        for x in range(reference.shape[1]):
+            up, left = max(y - 1, 0), max(x - 1, 0)
+            across = down = np.float32(0)
+            for plane in range(ORIENTATIONS):
+                own, other = reference[y, x, plane], probe[y, x, plane]
+                across += reference[y, left, plane] * other - own * probe[y, left, plane]
+                down += reference[up, x, plane] * other - own * probe[up, x, plane]
+            lean[y, x] = complex(across / ORIENTATIONS, down / ORIENTATIONS)
     return lean
 
 
