@@ -1,4 +1,4 @@
-"""Takes away the black or white border that turning or padding leaves around a crop."""
+"""Takes away the plain border that turning or padding leaves around a crop."""
 
 import cv2
 import numpy as np
@@ -8,6 +8,8 @@ from biomux.sdk import Array
 from biomux_plugins.common.skin import blur, resized
 
 _BORDER_GREYS = ((0, 12), (247, 255))  # with room for JPEG's ringing
+_FILL_TOLERANCE = 2  # greys; skin has the other greys too, so a border of those must be flat
+_MIN_FILLED_RING = 0.2
 _WORKING_SIDE = 400
 _MIN_BORDER = 0.003  # of the picture
 _MIN_CONTENT = 0.15
@@ -24,7 +26,8 @@ def without_border(grey: Array, aspect: float) -> tuple[Array, Array] | None:
     """
     if (scale := _WORKING_SIDE / max(grey.shape)) < 1:
         grey = resized(grey, (round(grey.shape[1] * scale), round(grey.shape[0] * scale)))
-    outline = next((found for greys in _BORDER_GREYS if (found := _outline(grey, *greys)) is not None), None)
+    outlines = (_outline(grey, *greys) for greys in (*_BORDER_GREYS, *_fill_greys(grey)))
+    outline = next((found for found in outlines if found is not None), None)
     if outline is None:
         return None
     known = cv2.erode(_filled(outline, grey), _FRINGE, borderValue=(0,))
@@ -35,6 +38,13 @@ def without_border(grey: Array, aspect: float) -> tuple[Array, Array] | None:
         cv2.warpAffine(filled, move, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE),
         cv2.warpAffine(known, move, size, flags=cv2.INTER_NEAREST),
     )
+
+
+def _fill_greys(grey: Array) -> list[tuple[int, int]]:
+    """Around the grey that much of the picture's outermost ring has exactly, if there is one."""
+    counts = np.bincount(np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]))
+    fills = np.flatnonzero(counts > _MIN_FILLED_RING * counts.sum()).tolist()
+    return [(fill - _FILL_TOLERANCE, fill + _FILL_TOLERANCE) for fill in fills]
 
 
 def _outline(grey: Array, darkest: int, brightest: int) -> Array | None:
@@ -50,8 +60,8 @@ def _outline(grey: Array, darkest: int, brightest: int) -> Array | None:
     boxy = cv2.contourArea(outline) > _MIN_FILL * np.prod(cv2.minAreaRect(outline)[1])
     if inside.mean() > 1 - _MIN_BORDER or not boxy:
         return None
-    rim = grey[inside > cv2.erode(inside, _FRINGE)]
-    return outline if abs(np.median(rim) - np.clip(np.median(rim), darkest, brightest)) > _MIN_STEP else None
+    rim = grey[inside > cv2.erode(inside, _FRINGE)].astype(int)
+    return outline if np.median(abs(rim - rim.clip(darkest, brightest))) > _MIN_STEP else None
 
 
 def _filled(outline: Array, like: Array) -> Array:
