@@ -12,7 +12,7 @@ from benchmarks import samples
 from biomux.engine.requests import Capture
 from biomux.evaluation.datasets import Item, trial_masks
 from biomux.evaluation.scoring import Acquired, acquire, in_parallel
-from biomux.sdk import Array, Audio, Image
+from biomux.sdk import Array, Audio, Image, Template
 
 Alteration = Callable[[bytes, np.random.Generator], bytes | Image | Audio]
 """Gets a file and a generator that is seeded for that file. What all captures share must come from elsewhere."""
@@ -31,6 +31,8 @@ class Condition:
     same_position: bool = False
     """Only like fingers or hands are impostors. They are more alike than others, and are what a search meets."""
     in_short_form: bool = False
+    stored: Callable[[Template], Template] = lambda template: template
+    """What a gallery holds of a template. An earlier version kept less."""
 
     @property
     def trait(self) -> str:
@@ -52,6 +54,14 @@ class Condition:
             return acquire(samples.pipeline(), [Capture(self.trait, alter(path.read_bytes(), random))])
 
         return list(in_parallel(self.name, read, self.items))
+
+    def references(self, acquired: Sequence[Acquired]) -> list[Acquired]:
+        return [
+            each._replace(
+                take=[part._replace(templates=list(map(self.stored, part.templates))) for part in each.take]
+            )
+            for each in acquired
+        ]
 
     def with_at_most(self, captures: int, per_subject: int) -> "Condition":
         """Each subject's captures are taken from both ends, so that they span the sessions."""

@@ -1,7 +1,7 @@
 """Knuckles from clean and dirty sensors, and crops with borders."""
 
 from benchmarks.conditions.condition import Condition
-from benchmarks.conditions.line_traits import bordered, clean, dirty, displaced
+from benchmarks.conditions.line_traits import bordered, clean, dirty, displaced, stored_earlier
 
 TRAIT, CROPS = "finger_knuckle", "polyu-roi"
 
@@ -12,4 +12,5 @@ def conditions() -> list[Condition]:
         *dirty(TRAIT, CROPS, short_form="scratches, medium"),
         *displaced(TRAIT, CROPS),
         *bordered(TRAIT, CROPS),
+        *stored_earlier(TRAIT, CROPS),
     ]

@@ -1,7 +1,7 @@
 """Finger veins from clean and dirty sensors."""
 
 from benchmarks.conditions.condition import Condition
-from benchmarks.conditions.line_traits import clean, dirty, displaced, other_lamps
+from benchmarks.conditions.line_traits import clean, dirty, displaced, other_lamps, stored_earlier
 
 TRAIT, FINGERS = "finger_vein", "sdumla"
 
@@ -12,4 +12,5 @@ def conditions() -> list[Condition]:
         *dirty(TRAIT, FINGERS, short_form="pixel noise, mild"),
         *displaced(TRAIT, FINGERS),
         *other_lamps(TRAIT, FINGERS),
+        *stored_earlier(TRAIT, FINGERS),
     ]

@@ -23,9 +23,10 @@ from benchmarks.conditions.sensor_dirt import (
     residue,
     scratches,
 )
-from biomux.sdk import Array, Image
+from biomux.sdk import Array, Image, Template
 
 STRENGTHS = {"mild": 0.4, "medium": 1.0, "heavy": 2.0}
+FIRST_LAYOUT_BYTES = {"palmprint": 6936, "finger_knuckle": 8280, "finger_vein": 8280}
 CAPTURES = 144
 """They give just over 10,000 pairs of strangers."""
 
@@ -57,6 +58,8 @@ def displaced(trait: str, name: str) -> list[Condition]:
         "hairs, shifted and turned": moved(hairs, 1, reach=0.05, degrees=2),
         "blotchy noise, mild, shifted": moved(blotchy_noise, 0.5, reach=0.05),
         "residue, mild, shifted": moved(every_dirt(trait, name)["residue"], 0.4, reach=0.05),
+        "other hairs, mild, turned": moved(partial(hairs, sensor=1), 0.6, reach=0.1, degrees=3),
+        "residue, shifted and turned": moved(every_dirt(trait, name)["residue"], 0.8, reach=0.05, degrees=1),
         "other scratches, cropped anywhere": recropped(partial(scratches, sensor=1), 0.8),
         "other dust, resized and saved as JPEG": resaved(partial(dust, sensor=1), 1),
     }
@@ -79,8 +82,24 @@ def bordered(trait: str, name: str) -> list[Condition]:
     return [
         replace(few, name=f"{shade} {kind}", alter=partial(_with_border, border=border, grey=grey))
         for kind, border in (("corners", turned), ("padding", padded))
-        for shade, grey in (("black", 0), ("white", 255))
+        for shade, grey in (("black", 0), ("grey", 128), ("white", 255))
     ]
+
+
+def stored_earlier(trait: str, name: str) -> list[Condition]:
+    """The references lack what tells where they lay on the sensor, and how dirty it was."""
+    few, dirts = replace(_few(trait, name), stored=partial(in_first_layout, trait)), every_dirt(trait, name)
+    return [
+        replace(few, name=f"earlier references, {name}"),
+        *(
+            replace(few, name=f"earlier references, {name}, {kind}", alter=on_sensor(dirts[kind], 1))
+            for kind in ("residue", "scratches")
+        ),
+    ]
+
+
+def in_first_layout(trait: str, template: Template) -> Template:
+    return replace(template, features=template.features[: FIRST_LAYOUT_BYTES[trait]])
 
 
 def every_dirt(trait: str, name: str) -> dict[str, Dirt]:

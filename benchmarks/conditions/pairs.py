@@ -23,7 +23,7 @@ TOLERANCE = 2
 def measure_pairs(condition: Condition, acquired: Sequence[Acquired]) -> dict[str, Any]:
     """A refused capture is a miss for its owner, but its pairs don't count towards the false match rate."""
     genuine, impostor = condition.masks()
-    scores = pair_scores(acquired, acquired, genuine | impostor)
+    scores = pair_scores(condition.references(acquired), acquired, genuine | impostor)
     strangers = scores[impostor & ~np.isnan(scores)]
     refusals = Counter(each.refusal for each in acquired if each.refusal)
     figures = {
@@ -36,7 +36,7 @@ def measure_pairs(condition: Condition, acquired: Sequence[Acquired]) -> dict[st
     if genuine.any():
         figures["missed"] = _missed(scores[genuine])
         if condition.alter is not unaltered:
-            clean = condition.acquired(unaltered)
+            clean = condition.references(condition.acquired(unaltered))
             figures["missed_against_clean"] = _missed(pair_scores(clean, acquired, genuine)[genuine])
     return figures
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.conditions.condition import Condition
-from benchmarks.conditions.line_traits import bordered, clean, dirty, displaced
+from benchmarks.conditions.line_traits import bordered, clean, dirty, displaced, stored_earlier
 from benchmarks.conditions.sensor_dirt import blotchy_noise, dust, on_sensor, pixels, scratches
 from biomux_plugins.common.skin import Texture
 
@@ -21,6 +21,8 @@ def conditions() -> list[Condition]:
         *dirty(TRAIT, CROPS, short_form="dust, medium"),
         *displaced(TRAIT, CROPS),
         *bordered(TRAIT, CROPS),
+        *stored_earlier(TRAIT, CROPS),
+        *stored_earlier(TRAIT, HANDS),
         *(
             replace(hands, name=f"whole hands, {dirt.__name__}", alter=on_sensor(dirt, 1))
             for dirt in (dust, scratches, blotchy_noise)

@@ -39,6 +39,7 @@ def measure_searches(
     firsts = {condition.items[at].subject: at for at in reversed(usable)}
     if len(firsts) < 4:
         return {}
+    references = condition.references(acquired)
     figures, random = dict[str, Any](), np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder, embedded_in(folder) as embedded:
         for size, rates in list(RATES.items())[: 1 if short else None]:
@@ -47,7 +48,7 @@ def measure_searches(
             for number in range(SHORT_GALLERIES if short else rounds):
                 names = random.permutation(list(firsts))[: min(size, len(firsts) // 2)].tolist()
                 enrolled, gallery = {name: firsts[name] for name in names}, f"{size}-{number}"
-                large_galleries.fill(embedded.store, _people(acquired, enrolled, size), gallery)
+                large_galleries.fill(embedded.store, _people(references, enrolled, size), gallery)
                 others = [at for at in usable if condition.items[at].subject not in enrolled]
                 for at in random.permutation(others)[: MOST_STRANGERS[size] // rounds]:
                     found = _matches(embedded, gallery, acquired[at].take[0], rates)

@@ -30,6 +30,8 @@ class Reach(NamedTuple):
     across: int
     overlap_power: float = 0.5
     """An agreement is divided by this power of the overlap. The root evens out how chance agreement spreads."""
+    scale: float = 1.0
+    """Keeps strangers' similarities where galleries' own curves have them, though the power has changed."""
 
 
 def pack_blocks(code: Array) -> bytes:
@@ -87,7 +89,7 @@ def _shift_weights(cells: tuple[int, int], reach: Reach) -> Array:
     down, across = (
         1 - abs(np.arange(-far, far + 1)) / size for far, size in zip(reach[:2], cells, strict=True)
     )
-    return np.pad(np.outer(down, across) ** -reach.overlap_power, 1)
+    return np.pad(reach.scale * np.outer(down, across) ** -reach.overlap_power, 1)
 
 
 @cache

@@ -49,6 +49,8 @@ class SkinRegion:
     """Where it lay in the picture, for `to_sensor`. Empty if it is the whole picture."""
     known: Array | None = None
     """0 where a border was filled in."""
+    spread: float = 1.0
+    """How widely clean captures of this kind differ from `usual`, as a multiple of what crops do."""
 
 
 class LineExtractor(LineMatcher, Extractor[Image]):
@@ -95,7 +97,7 @@ class LineExtractor(LineMatcher, Extractor[Image]):
         code = line_code(responses) * known[::CELL, ::CELL]
         show("code", lambda: code.sum(axis=0))
         signs = DirtSigns.of(grey, texture, detail)
-        dirt = math.hypot(signs.beyond(region.usual), _NOISE_WEIGHT * math.sqrt(noise))
+        dirt = math.hypot(signs.beyond(region.usual), _NOISE_WEIGHT * math.sqrt(noise)) / region.spread
         clarity = float(np.interp(texture.depth, self.clear_lines, (0, 1)))
         view = SensorView(dirt, region.placement, shading(grey))
         return Template(

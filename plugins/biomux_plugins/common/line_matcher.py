@@ -38,10 +38,8 @@ _COPY = 0.75  # a similarity that dirt alone doesn't reach
 _WORTH_FITTING = 0.01  # above `ordinary`: a rigid fit is slow, and lower similarities decide nothing
 _PLAIN_IN_PLACE = 0.1  # an agreement that long marks don't reach by sliding along themselves
 _CENTRED_DRIFT = 3.0
-_LITTLE_EVIDENCE = 2.0
-_UNSEEN_DIRT = 0.16  # the similarity that dirt can add while each capture looks clean
-# Of `dirt`, in a hand, whose outline counts as dirt, and against a finger that has no measure of its own.
-_TRUSTED_DIRT = 0.7
+_SAME_COLUMNS = 0.18  # cells
+_ADDED_IN_PLACE = 0.18  # the similarity that a fixed residue can add while the probe looks clean
 _LEAST_FIXED = 0.08  # a fainter pattern may add more than it shows in place
 
 
@@ -81,10 +79,8 @@ class LineMatcher(Matcher):
     """The dot product of the `autocorrelation` of two sharp captures."""
     ordinary: ClassVar[float]
     """A similarity of about score 1. Only higher ones are worth checking for the sensor's share."""
-    rigid_chance: ClassVar[float] = 0.08
-    """The agreement that clean strangers reach under their best rigid move."""
-    most_rigid_share: ClassVar[float] = np.inf
-    """Of a true pair's similarity, the most that a rigid move explains."""
+    rigid_chance: ClassVar[float] = 0.045
+    """An agreement that clean strangers often reach under their best rigid move."""
     similarity_per_fixed: ClassVar[float] = np.inf
     """The most similarity that agreement in place accounts for. Hiding takes more, since it takes skin too."""
     unhidden_by_dirt: ClassVar[tuple[tuple[float, ...], tuple[float, ...]]] = ((0,), (0,))
@@ -166,29 +162,20 @@ class LineMatcher(Matcher):
 
     def _without_moved(self, pair: _Pair, reference: Array, evidence: float, fixed: float) -> float:
         """The similarity without a pattern that was cropped at another place."""
-        dirt, placed = pair.dirt, self.unrolled or bool(pair.placements)
-        overstated = placed and not (self.unrolled and len(pair.views) == 2)
-        most = most_added(
-            pair.similarity - self.ordinary, dirt * (_TRUSTED_DIRT if overstated else 1), placed
-        )
-        if not most and np.isinf(self.most_rigid_share):
-            return pair.similarity
         frames = self._frames(pair) if self.unrolled else AS_CROPPED
+        placed = self.unrolled or bool(pair.placements)
+        added = partial(most_added, pair.similarity - self.ordinary, pair.dirt, placed)
+        # Without its rows, a finger had no check in place. But a pattern in place also keeps its columns.
+        most, most_in_place = added(), 0.0 if frames.rows_known else added(least=_ADDED_IN_PLACE)
+        if not most and not most_in_place:
+            return pair.similarity
         fit = rigid_fit(reference, pair.probe.code, self._block_targets(pair), frames, self.drift_spread)
         # If dirt lies plainly in place, it has been hidden, and it is the skin that moved.
         if evidence + fit.bending >= CERTAIN or fixed > max(_PLAIN_IN_PLACE, fit.agreement / 2):
             return pair.similarity
-        if (
-            fit.agreement / pair.similarity > self.most_rigid_share
-            and evidence + fit.bending < _LITTLE_EVIDENCE
-        ):
-            most = max(most, _UNSEEN_DIRT)
-        unfound = max(rigid_share(0, self.rigid_chance, dirt), 0)
-        return max(
-            pair.similarity - min(most, rigid_share(fit.agreement, self.rigid_chance, dirt)),
-            self._worth(evidence + fit.bending),
-            self._rest(pair, reference, fit.probe) - unfound,
-        )
+        share, unfound = (rigid_share(each, self.rigid_chance, pair.dirt) for each in (fit.agreement, 0))
+        doubted = max(min(most, share), most_in_place * (fit.slide < _SAME_COLUMNS))
+        return max(pair.similarity - doubted, self._worth(evidence + fit.bending) - max(unfound, 0))
 
     def _worth(self, evidence: float) -> float:
         """The similarity that is as rare among strangers."""

@@ -27,11 +27,12 @@ _SURE_AGREEMENT = 0.2
 _BEND_DEGREE = 4
 _BEND_SPREAD = 0.9  # of the drift's
 _UNKNOWN_ROWS_SPREAD = 1.3
-_SIMILARITY_PER_RIGID = 1.1
-_DIRT_STEPS = (1.0, 2.5, 3.0, 4.5, 8.0, 12.0)
-_ADDED_TO_CROPS = (0.01, 0.027, 0.06, 0.23, 0.45, 0.55)
-_ADDED_TO_PLACED = (0.03, 0.075, 0.09, 0.14, 0.27, 0.4)  # less, since finding a region resamples the dirt
-_SHARE_OF_CHANCE = (1, 1, 0.9, 0.5, -0.6, -1)  # heavy dirt may explain more than the fit has found
+_DIRT_STEPS = (2.5, 3.0, 4.5, 8.0, 12.0)
+# A residue of skin adds much while each capture looks clean.
+_ADDED_TO_CROPS = (0.18, 0.19, 0.25, 0.45, 0.55)
+_ADDED_TO_PLACED = (0.12, 0.14, 0.25, 0.26, 0.4)  # less, since finding a region resamples the dirt
+_SIMILARITY_PER_RIGID = (0.7, 0.7, 0.85, 1, 1)
+_SHARE_OF_CHANCE = (1, 0.7, 0, -1, -2)  # heavy dirt may explain more than the fit has found
 # A similarity this much higher than dirt explains is doubted less, and then not at all.
 _BEYOND_DIRT = (0.02, 0.08)
 
@@ -50,22 +51,23 @@ AS_CROPPED = Frames(np.asarray, np.asarray, np.asarray)
 
 
 class RigidFit(NamedTuple):
-    probe: Array
-    """Moved onto the reference."""
     agreement: float
+    slide: float
+    """How far the move takes the cells along their rows."""
     bending: float
     """Evidence that it is skin that agrees."""
 
 
-def most_added(excess: float, dirt: float, placed: bool) -> float:
+def most_added(excess: float, dirt: float, placed: bool, least: float = 0.0) -> float:
     """How much of a similarity's `excess` over an ordinary one may come from dirt that measures `dirt`."""
-    most = np.interp(dirt, _DIRT_STEPS, _ADDED_TO_PLACED if placed else _ADDED_TO_CROPS)
+    most = max(least, float(np.interp(dirt, _DIRT_STEPS, _ADDED_TO_PLACED if placed else _ADDED_TO_CROPS)))
     return float(most * np.interp(excess - most, _BEYOND_DIRT, (1, 0)))
 
 
 def rigid_share(agreement: float, chance: float, dirt: float) -> float:
     """The similarity that a rigid agreement accounts for, beyond the `chance` one of clean strangers."""
-    return _SIMILARITY_PER_RIGID * float(agreement - chance * np.interp(dirt, _DIRT_STEPS, _SHARE_OF_CHANCE))
+    beyond_chance = agreement - chance * np.interp(dirt, _DIRT_STEPS, _SHARE_OF_CHANCE)
+    return float(beyond_chance * np.interp(dirt, _DIRT_STEPS, _SIMILARITY_PER_RIGID))
 
 
 def rigid_fit(reference: Array, probe: Array, targets: Array, frames: Frames, spread: float) -> RigidFit:
@@ -78,16 +80,18 @@ def rigid_fit(reference: Array, probe: Array, targets: Array, frames: Frames, sp
 
     def refined(amounts: Array) -> RigidFit:
         for _ in range(_MOST_REFINEMENTS):
-            moved = sampled(probe, frames.sensor_to_probe(spots + (amounts @ moves).reshape(spots.shape)))
+            steps = (amounts @ moves).reshape(spots.shape)
+            moved = sampled(probe, frames.sensor_to_probe(spots + steps))
+            slide = float(np.mean(abs(steps.real)))
             agreement, lean = float(np.mean(reference * moved)), leans(reference, moved).ravel()
             step, slope = (solver @ lean).real, _LEAN_PER_CELL * max(agreement, _LEAST_AGREEMENT)
             if np.mean(abs(explained := step @ moves)) < _SETTLED_CELLS * slope:
                 terms = abs(_bends(cells.shape) @ (lean - explained))
                 # Only what the codes don't share leans by chance.
                 deviations = terms / (spread * max(1 - agreement, 0.5))
-                return RigidFit(moved, agreement, chance_evidence(deviations, 2 * len(terms) - len(moves)))
+                return RigidFit(agreement, slide, chance_evidence(deviations, 2 * len(terms) - len(moves)))
             amounts = amounts + step / slope
-        return RigidFit(moved, agreement, 0.0)  # around a move that is still off, a rigid pattern leans too
+        return RigidFit(agreement, slide, 0.0)  # around a move that is still off, a rigid pattern leans too
 
     last = cells[-1, -1]
     inside = (targets.real > 0) & (targets.real < last.real) & (targets.imag > 0) & (targets.imag < last.imag)

@@ -89,11 +89,11 @@ def drift_evidence(reference: Array, probe: Array, spread: float) -> float:
     A pattern that is fixed in both agrees equally either way. For strangers, each of the six terms is
     normal around 0 with a deviation of `spread` at most.
     """
-    lean, terms = leans(reference, probe), []
-    for part in (lean.imag[1:], lean.real[:, 1:]):
-        by_row, by_column = part.mean(axis=1), part.mean(axis=0)
-        terms += [by_row.mean(), _slope(by_row), _slope(by_column)]
-    return chance_evidence(np.divide(terms, spread), len(terms))
+    lean = leans(reference, probe)
+    terms = np.concatenate(
+        [_affine_means(part.shape) @ part.ravel() for part in (lean.imag[1:], lean.real[:, 1:])]
+    )
+    return chance_evidence(terms / spread, len(terms))
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -141,5 +141,9 @@ def shading_evidence(first: Array, second: Array, nearest: float) -> float:
     return float(min(by_distance, np.interp(correlation, _SHADING_CORRELATIONS, _SHADING_EVIDENCE)))
 
 
-def _slope(profile: Array) -> float:
-    return float(np.mean(profile * np.linspace(-1, 1, len(profile))) * np.sqrt(3))
+@cache
+def _affine_means(shape: tuple[int, int]) -> Array:
+    """Weights that take a field's mean, and its slopes down and across at the same spread."""
+    slopes = np.meshgrid(*(np.sqrt(3) * np.linspace(-1, 1, size) for size in shape), indexing="ij")
+    weights: Array = np.reshape([np.ones(shape), *slopes], (3, -1)) / np.prod(shape)
+    return weights

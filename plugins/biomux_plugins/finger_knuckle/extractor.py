@@ -40,10 +40,9 @@ class KnuckleExtractor(LineExtractor):
     search_key = SpectrumKey(tiles=(1, 3), bins=(12, 14), highest_frequency=0.25)
     clear_lines = (0.0008, 0.0017)
     usual_chance = 5.7
-    reach = Reach(16, 32)
+    reach = Reach(16, 32, overlap_power=0.9, scale=0.94)
     ordinary = 0.218
     glare_halo = 8  # a knuckle is bright and shiny, so a lamp soon clips it
-    rigid_chance = 0.076
     drift_spread = 0.031
     nearest_shading = 2.9
 

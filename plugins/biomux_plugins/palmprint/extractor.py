@@ -43,6 +43,7 @@ _USUAL_HAND = DirtSigns(
     direction=0.93,
     stripes=0.003,
 )
+_HAND_SPREAD = 2.5  # focus and grain vary, and the square may clip the hand's outline
 _MAX_CROP_ASPECT = 1.4
 _HAND_PIXELS = 110_000
 
@@ -97,7 +98,9 @@ def _region_of_hand(grey: Array) -> SkinRegion:
     if valleys is None:
         raise wrong_trait("a palm, or a hand with spread fingers on a dark background")
     show("valleys", lambda: _with_valleys(grey, valleys))
-    return SkinRegion(palm_square(grey, valleys), _HAND_LIMITS, _USUAL_HAND, valleys.ravel())
+    return SkinRegion(
+        palm_square(grey, valleys), _HAND_LIMITS, _USUAL_HAND, valleys.ravel(), spread=_HAND_SPREAD
+    )
 
 
 def _with_valleys(grey: Array, valleys: Array) -> Array:

@@ -1,6 +1,5 @@
 """What a sensor or a cropping tool adds to every palm, knuckle or finger makes no strangers alike."""
 
-from dataclasses import replace
 from functools import cache, partial
 from itertools import combinations
 
@@ -9,19 +8,18 @@ import pytest
 
 from benchmarks import degrading, samples
 from benchmarks.conditions import sensor_dirt
-from benchmarks.conditions.line_traits import every_dirt, padded, turned
+from benchmarks.conditions.line_traits import every_dirt, in_first_layout, padded, turned
 from biomux.sdk import Image
 from biomux_client import captures
 from tests import shared
 from tests.harness import outcome, people, saved
 
 TRAITS = ("palmprint", "finger_knuckle", "finger_vein")
-FIRST_LAYOUT_BYTES = {"palmprint": 6936, "finger_knuckle": 8280, "finger_vein": 8280}
 
 
 @cache
-def pictures(trait, take=0):
-    subjects = people(f"{trait}/{samples.SETS[trait][0]}")[:100:25]
+def pictures(trait, take=0, count=4):
+    subjects = people(f"{trait}/{samples.SETS[trait][0]}")[: 100 : 100 // count]
     return [sensor_dirt.pixels(files[take].read_bytes()) for files in subjects]
 
 
@@ -64,9 +62,9 @@ def test_shared_dirt_makes_no_match_and_lowers_quality(compared, trait, kind):
     assert after < before
 
 
-def displaced(trait, alter, take=0):
+def displaced(trait, alter, take=0, count=4):
     random = np.random.default_rng(abs(take))
-    return [template(trait, alter(saved(pixels), random).pixels) for pixels in pictures(trait, take)]
+    return [template(trait, alter(saved(pixels), random).pixels) for pixels in pictures(trait, take, count)]
 
 
 def scores(trait, probe, references):
@@ -86,6 +84,15 @@ def scores(trait, probe, references):
 def test_dirt_at_another_place_makes_no_match(trait, alter):
     for probe, stranger in combinations(displaced(trait, alter), 2):
         assert scores(trait, probe, [stranger])[0] < 3
+
+
+@pytest.mark.parametrize(("kind", "strength"), [("hairs", 0.7), ("residue", 0.8)])
+@pytest.mark.parametrize("trait", TRAITS[:2])
+def test_dirt_that_looks_like_skin_keeps_the_stated_rate_at_another_place(trait, kind, strength):
+    dirt = every_dirt(trait, samples.SETS[trait][0])[kind]
+    dirty = displaced(trait, sensor_dirt.moved(dirt, strength, reach=0.05, degrees=2), count=25)
+    strangers = np.concatenate([scores(trait, probe, dirty[:at]) for at, probe in enumerate(dirty) if at])
+    assert np.mean(strangers >= 2) <= 0.02
 
 
 @pytest.mark.parametrize("trait", TRAITS)
@@ -109,18 +116,22 @@ def test_a_copy_matches_though_it_has_not_moved(compared, trait):
         assert compared(dusty, copy) == "MATCH"
 
 
+@pytest.mark.parametrize("kind", ["pixel noise", "residue"])
 @pytest.mark.parametrize("trait", TRAITS)
-def test_a_dirty_reference_of_the_first_layout_matches_no_stranger(trait):
-    def stored(*references):
-        return [replace(each, features=each.features[: FIRST_LAYOUT_BYTES[trait]]) for each in references]
-
-    probe, *strangers = (template(trait, sensor_dirt.pixel_noise(each, 1.5)) for each in pictures(trait))
-    assert scores(trait, probe, stored(*strangers)).max() < 3
-    first, last = (template(trait, pictures(trait, take)[0]) for take in (0, -1))
-    assert scores(trait, last, stored(first))[0] > 4
+def test_a_dirty_reference_of_the_first_layout_matches_no_stranger(trait, kind):
+    dirt = every_dirt(trait, samples.SETS[trait][0])[kind]
+    probe, *strangers = (template(trait, dirt(each, 1.5)) for each in pictures(trait))
+    assert scores(trait, probe, [in_first_layout(trait, each) for each in strangers]).max() < 3
 
 
-@pytest.mark.parametrize("grey", [0, 255])
+@pytest.mark.parametrize("trait", TRAITS)
+def test_clean_references_of_the_first_layout_match_their_owners(trait):
+    firsts, lasts = ([template(trait, each) for each in pictures(trait, take, 25)] for take in (0, -1))
+    owners = [scores(trait, b, [in_first_layout(trait, a)])[0] for a, b in zip(firsts, lasts, strict=True)]
+    assert np.mean(np.less(owners, 4)) <= 0.04
+
+
+@pytest.mark.parametrize("grey", [0, 70, 255])
 @pytest.mark.parametrize("border", [turned, partial(turned, degrees=25, expand=True), padded])
 @pytest.mark.parametrize("trait", TRAITS[:2])
 def test_a_border_is_neither_refused_nor_a_likeness(compared, trait, border, grey):

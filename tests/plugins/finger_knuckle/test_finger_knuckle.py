@@ -3,7 +3,8 @@ import numpy as np
 import pytest
 
 from biomux_plugins.finger_knuckle import KnuckleExtractor
-from tests.plugins.common.line_traits import LineTraitChecks, bent, spread, warped
+from tests.plugins.common.line_traits import LineTraitChecks, bent, read, spread, warped
+from tests.shared import captures
 
 
 class TestKnuckle(LineTraitChecks):
@@ -17,6 +18,10 @@ class TestKnuckle(LineTraitChecks):
     def test_large_shifts(self, shift):
         for grey in spread(self.folder, 4):
             assert self.score(grey, warped(grey[1:-1, 1:-1], shift)) > 10
+
+    def test_a_real_offset_that_leaves_little_in_common(self):
+        first, last = (read(captures(f"{self.folder}/098-left-index/{n}.jpg")).grey for n in ("s1_3", "s2_9"))
+        assert self.score(first, last) > 4
 
     def test_bending_and_stretching(self):
         for grey in spread(self.folder, 4):
