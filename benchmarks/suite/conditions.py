@@ -4,13 +4,14 @@ Parts are traits, or TRAIT:TEXT for the conditions with TEXT in their names. "sh
 conditions and searches, and "pairs" leaves the searches out.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from importlib import import_module
 from typing import Any
 
 from benchmarks import samples
 from benchmarks.conditions.condition import Condition
 from benchmarks.conditions.pairs import measure_pairs
+from benchmarks.conditions.remembering import remembering_pairs
 from benchmarks.conditions.searches import measure_searches
 
 OPTIONS = ("short", "pairs")
@@ -18,15 +19,23 @@ OPTIONS = ("short", "pairs")
 
 def run(*parts: str) -> dict[str, Any]:
     wanted = [part for part in parts if part not in OPTIONS] or list(samples.SETS)
-    rows = {}
-    for condition in chosen_conditions(wanted):
-        if condition.in_short_form or "short" not in parts:
-            acquired = condition.acquired()
-            searches = (
-                {} if "pairs" in parts else measure_searches(condition, acquired, short="short" in parts)
-            )
-            rows[f"{condition.trait}: {condition.name}"] = measure_pairs(condition, acquired) | searches
+    rows = {
+        f"{condition.trait}: {condition.name}": measure(condition, parts)
+        for condition in chosen_conditions(wanted)
+        if condition.in_short_form or "short" not in parts
+    }
     return {**rows, "failing": [name for name, row in rows.items() if not holds(row)]}
+
+
+def measure(condition: Condition, options: Collection[str]) -> dict[str, Any]:
+    acquired = condition.acquired()
+    with remembering_pairs(samples.pipeline().matcher(condition.trait)):
+        pairs = measure_pairs(condition, acquired)
+        return (
+            pairs
+            if "pairs" in options
+            else pairs | measure_searches(condition, acquired, short="short" in options)
+        )
 
 
 def chosen_conditions(parts: list[str]) -> Iterator[Condition]:
