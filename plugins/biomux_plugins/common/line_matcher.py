@@ -38,8 +38,8 @@ _COPY = 0.75  # a similarity that dirt alone doesn't reach
 _WORTH_FITTING = 0.01  # above `ordinary`: a rigid fit is slow, and lower similarities decide nothing
 _PLAIN_IN_PLACE = 0.1  # an agreement that long marks don't reach by sliding along themselves
 _CENTRED_DRIFT = 3.0
-_SAME_COLUMNS = 0.18  # cells
-_ADDED_IN_PLACE = 0.18  # the similarity that a fixed residue can add while the probe looks clean
+_ADDED_IN_PLACE = 0.21  # the similarity that a fixed residue can add while the probe looks clean
+_GUESSED_ROWS = 1.15  # a pattern's share is this much more than a fit finds that must guess the rows
 _LEAST_FIXED = 0.08  # a fainter pattern may add more than it shows in place
 
 
@@ -164,18 +164,17 @@ class LineMatcher(Matcher):
         """The similarity without a pattern that was cropped at another place."""
         frames = self._frames(pair) if self.unrolled else AS_CROPPED
         placed = self.unrolled or bool(pair.placements)
-        added = partial(most_added, pair.similarity - self.ordinary, pair.dirt, placed)
-        # Without its rows, a finger had no check in place. But a pattern in place also keeps its columns.
-        most, most_in_place = added(), 0.0 if frames.rows_known else added(least=_ADDED_IN_PLACE)
-        if not most and not most_in_place:
+        least, caution = (0.0, 1.0) if frames.rows_known else (_ADDED_IN_PLACE, _GUESSED_ROWS)
+        if not (most := most_added(pair.similarity - self.ordinary, pair.dirt, placed, least)):
             return pair.similarity
         fit = rigid_fit(reference, pair.probe.code, self._block_targets(pair), frames, self.drift_spread)
         # If dirt lies plainly in place, it has been hidden, and it is the skin that moved.
         if evidence + fit.bending >= CERTAIN or fixed > max(_PLAIN_IN_PLACE, fit.agreement / 2):
             return pair.similarity
-        share, unfound = (rigid_share(each, self.rigid_chance, pair.dirt) for each in (fit.agreement, 0))
-        doubted = max(min(most, share), most_in_place * (fit.slide < _SAME_COLUMNS))
-        return max(pair.similarity - doubted, self._worth(evidence + fit.bending) - max(unfound, 0))
+        share, unfound = (
+            caution * rigid_share(each, self.rigid_chance, pair.dirt) for each in (fit.agreement, 0)
+        )
+        return max(pair.similarity - min(most, share), self._worth(evidence + fit.bending) - max(unfound, 0))
 
     def _worth(self, evidence: float) -> float:
         """The similarity that is as rare among strangers."""

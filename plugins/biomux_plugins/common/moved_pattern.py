@@ -13,7 +13,7 @@ import numpy as np
 
 from biomux.sdk import Array
 from biomux_plugins.common.elastic import BLOCK
-from biomux_plugins.common.sensor_pattern import cell_grid, chance_evidence, leans, sampled
+from biomux_plugins.common.sensor_pattern import cell_grid, chance_evidence, drift_evidence, leans, sampled
 
 Chart = Callable[[Array], Array]
 
@@ -26,7 +26,6 @@ _LEAST_AGREEMENT = 0.06
 _SURE_AGREEMENT = 0.2
 _BEND_DEGREE = 4
 _BEND_SPREAD = 0.9  # of the drift's
-_UNKNOWN_ROWS_SPREAD = 1.3
 _DIRT_STEPS = (2.5, 3.0, 4.5, 8.0, 12.0)
 # A residue of skin adds much while each capture looks clean.
 _ADDED_TO_CROPS = (0.18, 0.19, 0.25, 0.45, 0.55)
@@ -44,7 +43,10 @@ class Frames(NamedTuple):
     probe_to_sensor: Chart
     sensor_to_probe: Chart
     rows_known: bool = True
-    """False if the reference's rows may have been anywhere, as a finger's of unknown outline."""
+    """False if the reference's rows may have been anywhere, as a finger's of unknown outline.
+
+    So free a move would explain most true pairs. Only a pattern that keeps its columns is then sought.
+    """
 
 
 AS_CROPPED = Frames(np.asarray, np.asarray, np.asarray)
@@ -52,8 +54,6 @@ AS_CROPPED = Frames(np.asarray, np.asarray, np.asarray)
 
 class RigidFit(NamedTuple):
     agreement: float
-    slide: float
-    """How far the move takes the cells along their rows."""
     bending: float
     """Evidence that it is skin that agrees."""
 
@@ -76,22 +76,21 @@ def rigid_fit(reference: Array, probe: Array, targets: Array, frames: Frames, sp
     spots, sources = frames.reference_to_sensor(cells), frames.reference_to_sensor(block_centres(cells))
     moves = _moves(spots, frames.rows_known)
     solver = _solver(moves)
-    spread *= _BEND_SPREAD if frames.rows_known else _UNKNOWN_ROWS_SPREAD
 
     def refined(amounts: Array) -> RigidFit:
         for _ in range(_MOST_REFINEMENTS):
-            steps = (amounts @ moves).reshape(spots.shape)
-            moved = sampled(probe, frames.sensor_to_probe(spots + steps))
-            slide = float(np.mean(abs(steps.real)))
+            moved = sampled(probe, frames.sensor_to_probe(spots + (amounts @ moves).reshape(spots.shape)))
             agreement, lean = float(np.mean(reference * moved)), leans(reference, moved).ravel()
             step, slope = (solver @ lean).real, _LEAN_PER_CELL * max(agreement, _LEAST_AGREEMENT)
             if np.mean(abs(explained := step @ moves)) < _SETTLED_CELLS * slope:
-                terms = abs(_bends(cells.shape) @ (lean - explained))
                 # Only what the codes don't share leans by chance.
-                deviations = terms / (spread * max(1 - agreement, 0.5))
-                return RigidFit(agreement, slide, chance_evidence(deviations, 2 * len(terms) - len(moves)))
+                chance = _BEND_SPREAD * spread * max(1 - agreement, 0.5)
+                if not frames.rows_known:
+                    return RigidFit(agreement, drift_evidence(reference, moved, chance))
+                terms = abs(_bends(cells.shape) @ (lean - explained))
+                return RigidFit(agreement, chance_evidence(terms / chance, 2 * len(terms) - len(moves)))
             amounts = amounts + step / slope
-        return RigidFit(agreement, slide, 0.0)  # around a move that is still off, a rigid pattern leans too
+        return RigidFit(agreement, 0.0)  # around a move that is still off, a rigid pattern leans too
 
     last = cells[-1, -1]
     inside = (targets.real > 0) & (targets.real < last.real) & (targets.imag > 0) & (targets.imag < last.imag)
@@ -113,7 +112,7 @@ def _moves(spots: Array, rows_known: bool) -> Array:
     if rows_known:
         return np.array([z**0, 1j * z**0, z, 1j * z])
     x, y = z.real, z.imag
-    return np.array([z**0, 1j * z**0, y, *(1j * term for term in (x, x**2, x**3, y, x * y, y**2))])
+    return 1j * np.array([x**0, x, x**2, x**3, y, x * y, y**2])
 
 
 def _solver(moves: Array, weights: Array | float = 1.0) -> Array:
@@ -130,7 +129,7 @@ def _starts(moves: Array, shifts: Array, trust: Array) -> tuple[Array, Array]:
     for _ in range(_REWEIGHTINGS):
         amounts = (_solver(moves, weights) @ shifts).real
         weights = trust * _nearness(amounts @ moves - shifts)
-    return amounts, np.pad([shift.real, shift.imag], (0, len(moves) - 2))
+    return amounts, (_solver(moves).sum(axis=1) * shift).real
 
 
 def _nearness(gaps: Array) -> Array:
