@@ -61,7 +61,7 @@ class VeinExtractor(LineExtractor):
     glare_halo = 8
     lamp_slope = 0.033  # light that comes through a thin joint clips too, but gently, and marks that finger
     ordinary = 0.185
-    rigid_chance = 0.025
+    rigid_chance = 0.015
     similarity_per_fixed = 1.0
     unhidden_by_dirt = ((4, 8, 12), (0, 0.035, 0.04))
     drift_spread = 0.021
