@@ -8,13 +8,7 @@ import cv2
 import numpy as np
 
 from biomux.sdk import Array, Matcher, Template
-from biomux_plugins.common.elastic import (
-    Reach,
-    block_shifts,
-    elastic_similarities,
-    pack_blocks,
-    unpack_blocks,
-)
+from biomux_plugins.common.elastic import Reach, ShiftedCode, pack_blocks, unpack_blocks
 from biomux_plugins.common.line_codes import AUTOCORRELATIONS, CELL, ORIENTATIONS, autocorrelation
 from biomux_plugins.common.line_features import LineFeatures, SensorView
 from biomux_plugins.common.moved_pattern import (
@@ -44,17 +38,15 @@ _COPY = 0.75  # a similarity that dirt alone doesn't reach
 _WORTH_FITTING = 0.01  # above `ordinary`: a rigid fit is slow, and lower similarities decide nothing
 _PLAIN_IN_PLACE = 0.1  # an agreement that long marks don't reach by sliding along themselves
 _CENTRED_DRIFT = 3.0
-_LITTLE_EVIDENCE = 2.0
-_UNSEEN_DIRT = 0.16  # the similarity that dirt can add while each capture looks clean
-# Of `dirt`, in a hand, whose outline counts as dirt, and against a finger that has no measure of its own.
-_TRUSTED_DIRT = 0.7
+_ADDED_IN_PLACE = 0.21  # the similarity that a fixed residue can add while the probe looks clean
+_GUESSED_ROWS = 1.15  # a pattern's share is this much more than a fit finds that must guess the rows
 _LEAST_FIXED = 0.08  # a fainter pattern may add more than it shows in place
 
 
 class _Probe(NamedTuple):
     code: Array
     """Planes last."""
-    turned: list[Array]
+    turned: list[ShiftedCode]
 
 
 class _Pair(NamedTuple):
@@ -87,10 +79,8 @@ class LineMatcher(Matcher):
     """The dot product of the `autocorrelation` of two sharp captures."""
     ordinary: ClassVar[float]
     """A similarity of about score 1. Only higher ones are worth checking for the sensor's share."""
-    rigid_chance: ClassVar[float] = 0.08
-    """The agreement that clean strangers reach under their best rigid move."""
-    most_rigid_share: ClassVar[float] = np.inf
-    """Of a true pair's similarity, the most that a rigid move explains."""
+    rigid_chance: ClassVar[float] = 0.045
+    """An agreement that clean strangers often reach under their best rigid move."""
     similarity_per_fixed: ClassVar[float] = np.inf
     """The most similarity that agreement in place accounts for. Hiding takes more, since it takes skin too."""
     unhidden_by_dirt: ClassVar[tuple[tuple[float, ...], tuple[float, ...]]] = ((0,), (0,))
@@ -122,8 +112,8 @@ class LineMatcher(Matcher):
         lags = _autocorrelations([own])[0] if code is whole else autocorrelation(code)
         # Blurred or stripy skin repeats itself, so strangers agree more. Without this, two smears match.
         repetition = np.maximum(np.einsum("ij,j->i", _autocorrelations(others), lags) / self.usual_chance, 1)
-        turned = [_turned(code, degrees) for degrees in self.turns]
-        similarities: Array = _aligned(turned, [each.blocks for each in others], self.reach) / repetition
+        turned = [ShiftedCode(_turned(code, degrees), self.reach) for degrees in self.turns]
+        similarities: Array = _aligned(turned, [each.blocks for each in others]) / repetition
         seen = _Probe(_planes_last(code), turned)
         for at in np.flatnonzero(similarities > self.ordinary):
             views = [each for each in (own.view(), others[at].view()) if each]
@@ -172,29 +162,19 @@ class LineMatcher(Matcher):
 
     def _without_moved(self, pair: _Pair, reference: Array, evidence: float, fixed: float) -> float:
         """The similarity without a pattern that was cropped at another place."""
-        dirt, placed = pair.dirt, self.unrolled or bool(pair.placements)
-        overstated = placed and not (self.unrolled and len(pair.views) == 2)
-        most = most_added(
-            pair.similarity - self.ordinary, dirt * (_TRUSTED_DIRT if overstated else 1), placed
-        )
-        if not most and np.isinf(self.most_rigid_share):
-            return pair.similarity
         frames = self._frames(pair) if self.unrolled else AS_CROPPED
+        placed = self.unrolled or bool(pair.placements)
+        least, caution = (0.0, 1.0) if frames.rows_known else (_ADDED_IN_PLACE, _GUESSED_ROWS)
+        if not (most := most_added(pair.similarity - self.ordinary, pair.dirt, placed, least)):
+            return pair.similarity
         fit = rigid_fit(reference, pair.probe.code, self._block_targets(pair), frames, self.drift_spread)
         # If dirt lies plainly in place, it has been hidden, and it is the skin that moved.
         if evidence + fit.bending >= CERTAIN or fixed > max(_PLAIN_IN_PLACE, fit.agreement / 2):
             return pair.similarity
-        if (
-            fit.agreement / pair.similarity > self.most_rigid_share
-            and evidence + fit.bending < _LITTLE_EVIDENCE
-        ):
-            most = max(most, _UNSEEN_DIRT)
-        unfound = max(rigid_share(0, self.rigid_chance, dirt), 0)
-        return max(
-            pair.similarity - min(most, rigid_share(fit.agreement, self.rigid_chance, dirt)),
-            self._worth(evidence + fit.bending),
-            self._rest(pair, reference, fit.probe) - unfound,
+        share, unfound = (
+            caution * rigid_share(each, self.rigid_chance, pair.dirt) for each in (fit.agreement, 0)
         )
+        return max(pair.similarity - min(most, share), self._worth(evidence + fit.bending) - max(unfound, 0))
 
     def _worth(self, evidence: float) -> float:
         """The similarity that is as rare among strangers."""
@@ -203,7 +183,7 @@ class LineMatcher(Matcher):
     def _rest(self, pair: _Pair, reference: Array, overlaid: Array) -> float:
         """The similarity of what the reference doesn't share with the probe, laid over it like this."""
         kept = pack_blocks(without_shared(reference, overlaid).transpose(2, 0, 1))
-        return float(_aligned(pair.probe.turned, [kept], self.reach)[0] / pair.repetition) - self._lamps(pair)
+        return float(_aligned(pair.probe.turned, [kept])[0] / pair.repetition) - self._lamps(pair)
 
     def _lamps(self, pair: _Pair) -> float:
         """The similarity that shared broad reflections add."""
@@ -222,7 +202,7 @@ class LineMatcher(Matcher):
 
     def _block_targets(self, pair: _Pair) -> Array:
         """Where the best alignment puts the centre of each block in the probe."""
-        found = [block_shifts(code, pair.blocks, self.reach) for code in pair.probe.turned]
+        found = [code.block_shifts(pair.blocks) for code in pair.probe.turned]
         degrees, (_, shifts) = max(zip(self.turns, found, strict=True), key=lambda each: each[1][0])
         cells = cell_grid(self._shape[1:])
         middle = cells[-1, -1] / 2
@@ -230,9 +210,9 @@ class LineMatcher(Matcher):
         return targets
 
 
-def _aligned(turned: list[Array], blocks: Sequence[bytes], reach: Reach) -> Array:
+def _aligned(turned: list[ShiftedCode], blocks: Sequence[bytes]) -> Array:
     packed = b"".join(blocks)
-    best: Array = np.max([elastic_similarities(code, packed, reach) for code in turned], axis=0)
+    best: Array = np.max([code.similarities(packed) for code in turned], axis=0)
     return best
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from biomux.sdk import Array
 from biomux_plugins.common.elastic import BLOCK
-from biomux_plugins.common.sensor_pattern import cell_grid, chance_evidence, leans, sampled
+from biomux_plugins.common.sensor_pattern import cell_grid, chance_evidence, drift_evidence, leans, sampled
 
 Chart = Callable[[Array], Array]
 
@@ -26,12 +26,12 @@ _LEAST_AGREEMENT = 0.06
 _SURE_AGREEMENT = 0.2
 _BEND_DEGREE = 4
 _BEND_SPREAD = 0.9  # of the drift's
-_UNKNOWN_ROWS_SPREAD = 1.3
-_SIMILARITY_PER_RIGID = 1.1
-_DIRT_STEPS = (1.0, 2.5, 3.0, 4.5, 8.0, 12.0)
-_ADDED_TO_CROPS = (0.01, 0.027, 0.06, 0.23, 0.45, 0.55)
-_ADDED_TO_PLACED = (0.03, 0.075, 0.09, 0.14, 0.27, 0.4)  # less, since finding a region resamples the dirt
-_SHARE_OF_CHANCE = (1, 1, 0.9, 0.5, -0.6, -1)  # heavy dirt may explain more than the fit has found
+_DIRT_STEPS = (2.5, 3.0, 4.5, 8.0, 12.0)
+# A residue of skin adds much while each capture looks clean.
+_ADDED_TO_CROPS = (0.18, 0.19, 0.25, 0.45, 0.55)
+_ADDED_TO_PLACED = (0.12, 0.14, 0.25, 0.26, 0.4)  # less, since finding a region resamples the dirt
+_SIMILARITY_PER_RIGID = (0.7, 0.7, 0.85, 1, 1)
+_SHARE_OF_CHANCE = (1, 0.7, 0, -1, -2)  # heavy dirt may explain more than the fit has found
 # A similarity this much higher than dirt explains is doubted less, and then not at all.
 _BEYOND_DIRT = (0.02, 0.08)
 
@@ -43,29 +43,31 @@ class Frames(NamedTuple):
     probe_to_sensor: Chart
     sensor_to_probe: Chart
     rows_known: bool = True
-    """False if the reference's rows may have been anywhere, as a finger's of unknown outline."""
+    """False if the reference's rows may have been anywhere, as a finger's of unknown outline.
+
+    So free a move would explain most true pairs. Only a pattern that keeps its columns is then sought.
+    """
 
 
 AS_CROPPED = Frames(np.asarray, np.asarray, np.asarray)
 
 
 class RigidFit(NamedTuple):
-    probe: Array
-    """Moved onto the reference."""
     agreement: float
     bending: float
     """Evidence that it is skin that agrees."""
 
 
-def most_added(excess: float, dirt: float, placed: bool) -> float:
+def most_added(excess: float, dirt: float, placed: bool, least: float = 0.0) -> float:
     """How much of a similarity's `excess` over an ordinary one may come from dirt that measures `dirt`."""
-    most = np.interp(dirt, _DIRT_STEPS, _ADDED_TO_PLACED if placed else _ADDED_TO_CROPS)
+    most = max(least, float(np.interp(dirt, _DIRT_STEPS, _ADDED_TO_PLACED if placed else _ADDED_TO_CROPS)))
     return float(most * np.interp(excess - most, _BEYOND_DIRT, (1, 0)))
 
 
 def rigid_share(agreement: float, chance: float, dirt: float) -> float:
     """The similarity that a rigid agreement accounts for, beyond the `chance` one of clean strangers."""
-    return _SIMILARITY_PER_RIGID * float(agreement - chance * np.interp(dirt, _DIRT_STEPS, _SHARE_OF_CHANCE))
+    beyond_chance = agreement - chance * np.interp(dirt, _DIRT_STEPS, _SHARE_OF_CHANCE)
+    return float(beyond_chance * np.interp(dirt, _DIRT_STEPS, _SIMILARITY_PER_RIGID))
 
 
 def rigid_fit(reference: Array, probe: Array, targets: Array, frames: Frames, spread: float) -> RigidFit:
@@ -74,7 +76,6 @@ def rigid_fit(reference: Array, probe: Array, targets: Array, frames: Frames, sp
     spots, sources = frames.reference_to_sensor(cells), frames.reference_to_sensor(block_centres(cells))
     moves = _moves(spots, frames.rows_known)
     solver = _solver(moves)
-    spread *= _BEND_SPREAD if frames.rows_known else _UNKNOWN_ROWS_SPREAD
 
     def refined(amounts: Array) -> RigidFit:
         for _ in range(_MOST_REFINEMENTS):
@@ -82,12 +83,14 @@ def rigid_fit(reference: Array, probe: Array, targets: Array, frames: Frames, sp
             agreement, lean = float(np.mean(reference * moved)), leans(reference, moved).ravel()
             step, slope = (solver @ lean).real, _LEAN_PER_CELL * max(agreement, _LEAST_AGREEMENT)
             if np.mean(abs(explained := step @ moves)) < _SETTLED_CELLS * slope:
-                terms = abs(_bends(cells.shape) @ (lean - explained))
                 # Only what the codes don't share leans by chance.
-                deviations = terms / (spread * max(1 - agreement, 0.5))
-                return RigidFit(moved, agreement, chance_evidence(deviations, 2 * len(terms) - len(moves)))
+                chance = _BEND_SPREAD * spread * max(1 - agreement, 0.5)
+                if not frames.rows_known:
+                    return RigidFit(agreement, drift_evidence(reference, moved, chance))
+                terms = abs(_bends(cells.shape) @ (lean - explained))
+                return RigidFit(agreement, chance_evidence(terms / chance, 2 * len(terms) - len(moves)))
             amounts = amounts + step / slope
-        return RigidFit(moved, agreement, 0.0)  # around a move that is still off, a rigid pattern leans too
+        return RigidFit(agreement, 0.0)  # around a move that is still off, a rigid pattern leans too
 
     last = cells[-1, -1]
     inside = (targets.real > 0) & (targets.real < last.real) & (targets.imag > 0) & (targets.imag < last.imag)
@@ -109,7 +112,7 @@ def _moves(spots: Array, rows_known: bool) -> Array:
     if rows_known:
         return np.array([z**0, 1j * z**0, z, 1j * z])
     x, y = z.real, z.imag
-    return np.array([z**0, 1j * z**0, y, *(1j * term for term in (x, x**2, x**3, y, x * y, y**2))])
+    return 1j * np.array([x**0, x, x**2, x**3, y, x * y, y**2])
 
 
 def _solver(moves: Array, weights: Array | float = 1.0) -> Array:
@@ -126,7 +129,7 @@ def _starts(moves: Array, shifts: Array, trust: Array) -> tuple[Array, Array]:
     for _ in range(_REWEIGHTINGS):
         amounts = (_solver(moves, weights) @ shifts).real
         weights = trust * _nearness(amounts @ moves - shifts)
-    return amounts, np.pad([shift.real, shift.imag], (0, len(moves) - 2))
+    return amounts, (_solver(moves).sum(axis=1) * shift).real
 
 
 def _nearness(gaps: Array) -> Array:
