@@ -115,6 +115,37 @@ def worn(drawing: Drawing) -> Change:
     return change
 
 
+def cage(colour: Colour, spacing: int = 15) -> Drawing:
+    """A helmet's bars."""
+
+    def draw(canvas: Array) -> None:
+        for at in range(20, 100, spacing):
+            bars = [_at((at, 62), (at, 120)), _at((10, at + 45), (102, at + 45))]
+            cv2.polylines(canvas, bars, False, (*colour, 255), 6)
+
+    return draw
+
+
+def beard(shades: tuple[int, int], seed: int = 0) -> Drawing:
+    def draw(canvas: Array) -> None:
+        random = np.random.default_rng(seed)
+        for _ in range(1500):
+            x, y = random.uniform(20, 92), random.uniform(78, 120)
+            if abs(x - 56) > 14 or not 86 < y < 97:
+                hair = _at((x, y), (x + random.normal(0, 2), y + 5))
+                cv2.polylines(canvas, [hair], False, (*[int(random.uniform(*shades))] * 3, 255), 2)
+
+    return draw
+
+
+def eye_patch(colour: Colour) -> Drawing:
+    def draw(canvas: Array) -> None:
+        cv2.circle(canvas, _at((38, 52))[0].tolist(), 36, (*colour, 255), -1)
+        cv2.polylines(canvas, [_at((8, 62), (100, 25))], False, (*colour, 255), 6)
+
+    return draw
+
+
 def mask(colour: Colour, top: float = 62, pleats: int = 3, pattern: int = 0) -> Drawing:
     outline = [(56, top), (76, top + 6), (100, top + 6), (96, 98), (78, 120), (56, 126)]
 
