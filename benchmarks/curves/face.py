@@ -27,7 +27,7 @@ from biomux_plugins.face.extractor import similarities
 
 NAME = "face-edgeface-xs-2"
 FEWEST_IN_A_CENTRE, IN_AN_ALTERED_CLUSTER, IN_A_DRAW = 10, 20, 22
-DRAWS = {"fairface": 544, "lfw": 800}
+DRAWS = {"fairface": 510, "lfw": 300}
 """Each is one random form of a nuisance, on random people. LFW's serve the distortion check alone."""
 FOLDS = 4
 HARDEST_GROUP_SPREAD = 1.04

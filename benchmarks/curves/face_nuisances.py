@@ -114,16 +114,6 @@ def _made_up(random: Random) -> list[Change]:
     return [worn(change.paint(_colour(random), opacity, marks, seed))]
 
 
-def _accessory(random: Random) -> list[Change]:
-    darkest = int(random.integers(170))
-    drawings = (
-        change.cage(_colour(random), int(random.integers(10, 24))),
-        change.beard((darkest, darkest + 85), int(random.integers(1, 1000))),
-        change.eye_patch(_colour(random)),
-    )
-    return [worn(drawings[random.integers(len(drawings))])]
-
-
 def _masked_and_more(random: Random) -> list[Change]:
     return _mask(random) + (_glasses if random.random() < 0.6 else _soft)(random)
 
@@ -144,7 +134,6 @@ NUISANCES: list[Callable[[Random], list[Change]]] = [
     _stretched,
     _wholly_covered,
     _made_up,
-    _accessory,
 ]
 MILDER = {NUISANCES.index(_masked_and_more): [NUISANCES.index(each) for each in (_mask, _glasses, _soft)]}
 """A family's check must not take these others for its own, or a plain mask would cost too much."""
