@@ -62,7 +62,8 @@ class SubjectManager:
         self._enrolled_as = store.subjects.enrolled_as
 
     def get(self, gallery_name: str, name: str) -> SubjectStatus:
-        return self._statuses(self._store.galleries.get(gallery_name), [self._stored(gallery_name, name)])[0]
+        gallery = self._store.galleries.get(gallery_name)
+        return self._statuses(gallery, [self._stored(gallery, name)])[0]
 
     def page(
         self,
@@ -143,7 +144,7 @@ class SubjectManager:
         return self.get(gallery_name, name)
 
     def unlock(self, gallery_name: str, name: str) -> None:
-        self._lockout.unlock(self._stored(gallery_name, name).number)
+        self._lockout.unlock(self._stored(self._store.galleries.get(gallery_name), name).number)
 
     def delete(self, gallery_name: str, name: str, request_id: str = "") -> None:
         self._store.subjects.delete(gallery_name, self._enrolled_as(gallery_name, name), request_id)
@@ -160,7 +161,9 @@ class SubjectManager:
                 f"There is no record format {record_format!r}. This server has: {known or 'none'}.",
             )
         records = []
-        for trait, position, space, template, *_ in self._stored(gallery_name, name).entries:
+        for trait, position, space, template, *_ in self._stored(
+            self._store.galleries.get(gallery_name), name
+        ).entries:
             if trait in traits and (extractor := self._components.extractor(trait)).space == space:
                 with guarded(trait):
                     records.append(
@@ -171,10 +174,8 @@ class SubjectManager:
                     )
         return records
 
-    def _stored(self, gallery_name: str, name: str) -> Subject:
-        return self._store.subjects.get(
-            self._store.galleries.get(gallery_name), self._enrolled_as(gallery_name, name)
-        )
+    def _stored(self, gallery: Gallery, name: str) -> Subject:
+        return self._store.subjects.get(gallery, self._enrolled_as(gallery.name, name))
 
     def _statuses(self, gallery: Gallery, subjects: Sequence[Subject]) -> list[SubjectStatus]:
         failures = self._lockout.failures_of([subject.number for subject in subjects])

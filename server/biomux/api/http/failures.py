@@ -5,9 +5,8 @@ from typing import Any
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from biomux.api.http.routes import WrongMethod
+from biomux.api.http.routes import WrongMethod, no_such_route
 from biomux.api.outcomes import DOMAIN, CallFailed, failure_of
-from biomux.errors import NotFound
 from biomux_client.tags import CALL_ID_HEADER
 
 STATUS_OF_CODE = {
@@ -33,7 +32,7 @@ async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamRe
     try:
         return await handler(request)
     except web.HTTPNotFound:
-        error = NotFound("NO_SUCH_ROUTE", "There is nothing at this path. /docs lists the routes.")
+        error = no_such_route()
     except web.HTTPMethodNotAllowed as refusal:
         error = WrongMethod(sorted(refusal.allowed_methods))
     except Exception as other:

@@ -21,6 +21,10 @@ class WrongMethod(InvalidRequest):
         self.allowed = allowed
 
 
+def no_such_route() -> NotFound:
+    return NotFound("NO_SUCH_ROUTE", "There is nothing at this path. /docs lists the routes.")
+
+
 @dataclass(frozen=True)
 class Route:
     rpc: Any
@@ -52,7 +56,7 @@ def find(routes: Sequence[Route], method: str, raw_path: str) -> tuple[Route, di
     fitting = [(route, match) for route in routes if (match := route.pattern.fullmatch(raw_path))]
     fitting = [each for each in fitting if each[0].has_verb] or fitting
     if not fitting:
-        raise NotFound("NO_SUCH_ROUTE", "There is nothing at this path. /docs lists the routes.")
+        raise no_such_route()
     for route, match in fitting:
         if route.method == method:
             try:
